@@ -1,0 +1,112 @@
+//! The user's own Codex, which runs the main task.
+
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+use tokio::net::UnixStream;
+use tokio::process::Child;
+
+use crate::World;
+use crate::rpc::Rpc;
+
+/// A real `codex app-server` and a client of it. Dropping it kills the server.
+pub struct Host {
+    rpc: Rpc,
+    process: Child,
+    workspace: PathBuf,
+}
+
+impl Deref for Host {
+    type Target = Rpc;
+
+    fn deref(&self) -> &Rpc {
+        &self.rpc
+    }
+}
+
+impl Host {
+    /// A server that nobody else can join, as under `codex exec` or an editor.
+    pub async fn private(world: &World) -> Self {
+        Self::private_with(world, &[]).await
+    }
+
+    pub async fn private_with(world: &World, args: &[&str]) -> Self {
+        let mut process = spawn(world, args);
+        Self::greet(Rpc::stdio(&mut process), process, world).await
+    }
+
+    /// A server on the shared daemon's socket, as under Codex's own terminal UI.
+    pub async fn daemon(world: &World) -> Self {
+        let process = spawn(world, &["--listen", "unix://"]);
+        Self::greet(Rpc::websocket(daemon_socket(world).await), process, world).await
+    }
+
+    async fn greet(rpc: Rpc, process: Child, world: &World) -> Self {
+        let hello =
+            json!({ "clientInfo": { "name": "lab", "version": "0" }, "capabilities": { "experimentalApi": true } });
+        rpc.call("initialize", hello).await;
+        rpc.send(json!({ "method": "initialized" }));
+        Self { rpc, process, workspace: world.workspace() }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.id().unwrap()
+    }
+
+    /// A thread in the workspace, with these `thread/start` params, that has had no turn.
+    pub async fn empty_thread(&self, mut params: Value) -> String {
+        params.as_object_mut().unwrap().entry("cwd").or_insert(json!(self.workspace));
+        self.call("thread/start", params).await["thread"]["id"].as_str().unwrap().to_owned()
+    }
+
+    /// The same after one turn, whose prompt is `the main task`.
+    pub async fn thread(&self, params: Value) -> String {
+        let thread = self.empty_thread(params).await;
+        self.turn(&thread, "the main task").await;
+        thread
+    }
+
+    pub async fn turn(&self, thread: &str, prompt: &str) {
+        self.start_turn(thread, prompt).await;
+        self.finish_turn(thread).await;
+    }
+
+    pub async fn start_turn(&self, thread: &str, prompt: &str) {
+        self.call("turn/start", json!({ "threadId": thread, "input": [{ "type": "text", "text": prompt }] })).await;
+    }
+
+    /// Waits for the thread's turn to end, which must be a success.
+    pub async fn finish_turn(&self, thread: &str) {
+        let is_end = |message: &Value| message["method"] == "turn/completed" && message["params"]["threadId"] == thread;
+        let turn = self.take("the end of the turn", is_end).await.message["params"]["turn"].take();
+        assert_eq!(turn["status"], "completed", "{turn}");
+        self.drain(|message| message["params"]["threadId"] == thread && message["id"].is_null());
+    }
+
+    pub async fn rollout(&self, thread: &str) -> PathBuf {
+        self.call("thread/read", json!({ "threadId": thread })).await["thread"]["path"].as_str().unwrap().into()
+    }
+
+    pub async fn loaded_threads(&self) -> usize {
+        self.call("thread/loaded/list", json!({})).await["data"].as_array().unwrap().len()
+    }
+
+    /// Waits until just `count` threads are loaded.
+    pub async fn settle_at(&self, count: usize) {
+        crate::eventually("children to unload", async || (self.loaded_threads().await == count).then_some(())).await;
+    }
+}
+
+pub(crate) async fn daemon_socket(world: &World) -> tokio_tungstenite::WebSocketStream<UnixStream> {
+    let socket = world.codex_home().join("app-server-control/app-server-control.sock");
+    let stream = crate::eventually("the daemon", async || UnixStream::connect(&socket).await.ok()).await;
+    tokio_tungstenite::client_async("ws://localhost/", stream).await.unwrap().0
+}
+
+fn spawn(world: &World, args: &[&str]) -> Child {
+    let mut command = world.command(world.codex());
+    command.arg("app-server").args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command.spawn().unwrap()
+}

@@ -1,0 +1,142 @@
+//! The library's front door.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use futures_util::Stream;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::codex::{Codex, CodexOptions, History, Kept, Login, Server, Thread};
+use crate::side::{Answer, ChildSpec, Error, ErrorCode, Exchange, Question, Reporter, Result};
+
+/// How a [`Btw`] is set up.
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// Which Codex to use.
+    pub codex: CodexOptions,
+    /// How many questions run at once.
+    pub concurrency: u16,
+    /// How many more may wait. Beyond that, a question ends as `busy`.
+    pub queue: u16,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { codex: CodexOptions::default(), concurrency: 32, queue: 256 }
+    }
+}
+
+/// Answers side questions. Clones share one connection to Codex, which is made when first needed and made again if
+/// it dies. Its methods must be called within a tokio runtime.
+#[derive(Clone)]
+pub struct Btw(Arc<Shared>);
+
+struct Shared {
+    codex: Codex,
+    admitted: Arc<Semaphore>,
+    running: Semaphore,
+    questions: TaskTracker,
+    closing: CancellationToken,
+}
+
+impl Btw {
+    /// Starts nothing yet.
+    pub fn new(options: Options) -> Self {
+        let concurrency = usize::from(options.concurrency.max(1));
+        Self(Arc::new(Shared {
+            codex: Codex::new(options.codex),
+            admitted: Arc::new(Semaphore::new(concurrency + usize::from(options.queue))),
+            running: Semaphore::new(concurrency),
+            questions: TaskTracker::new(),
+            closing: CancellationToken::new(),
+        }))
+    }
+
+    /// Asks `question`. Every failure arrives as the answer's result.
+    pub fn ask(&self, question: Question) -> Answer {
+        let cancel = self.0.closing.child_token();
+        let (mut reporter, answer) = Reporter::new(&question, cancel.clone());
+        let admission = question.validate().and_then(|()| {
+            let busy = |_| Error::new(ErrorCode::Busy, "Too many side questions are open. Ask again in a moment.");
+            self.0.admitted.clone().try_acquire_owned().map_err(busy)
+        });
+        match admission {
+            Err(refusal) => reporter.finish(Err(refusal)),
+            Ok(place) => {
+                let shared = self.0.clone();
+                self.0.questions.spawn(async move {
+                    let ending = tokio::select! {
+                        biased;
+                        () = cancel.cancelled() => Err(Error::cancelled()),
+                        () = tokio::time::sleep(question.timeout()) => Err(Error::timeout(question.timeout())),
+                        ending = shared.answer(&question, &mut reporter) => ending,
+                    };
+                    drop(place);
+                    reporter.finish(ending);
+                });
+            }
+        }
+        answer
+    }
+
+    /// Forks a child now, so that the next question with the same `spec` starts sooner. Call it when someone begins
+    /// to type. The child is dropped if the parent or the config changes, and after a minute.
+    pub async fn prepare(&self, spec: ChildSpec) -> Result<()> {
+        self.0.codex.prepare(spec).await
+    }
+
+    /// Turns the side chat `exchanges` into a Codex thread of its own, without asking the model.
+    pub async fn keep(&self, spec: &ChildSpec, exchanges: &[Exchange]) -> Result<Kept> {
+        self.0.codex.keep(spec, exchanges).await
+    }
+
+    /// Up to `limit` threads, the most recently active first. With a `folder`: its own, else those of the nearest
+    /// folder above it in the same project.
+    pub async fn threads(&self, folder: Option<&Path>, limit: u32) -> Result<Vec<Thread>> {
+        self.0.codex.threads(folder, limit.max(1)).await
+    }
+
+    /// The thread that a question from `folder` is about by default.
+    pub async fn latest_thread(&self, folder: &Path) -> Result<Thread> {
+        let none = || Error::no_thread(format!("There is no Codex thread in {} yet", folder.display()));
+        self.threads(Some(folder), 1).await?.into_iter().next().ok_or_else(none)
+    }
+
+    /// The newest messages of a thread, or with a `cursor` older ones. Codex gives at most 100 at a time.
+    pub async fn history(&self, thread_id: &str, cursor: Option<&str>, limit: u32) -> Result<History> {
+        self.0.codex.history(thread_id, cursor, limit.max(1)).await
+    }
+
+    /// Yields whenever a thread's [`history`](Self::history) may have changed.
+    pub async fn changes(&self, thread_id: &str) -> Result<impl Stream<Item = ()> + Send + use<>> {
+        self.0.codex.changes(thread_id).await
+    }
+
+    /// Makes later questions use a private Codex that has `login`, in memory only.
+    pub async fn login(&self, login: Login) -> Result<()> {
+        self.0.codex.login(login).await
+    }
+
+    /// Connects to Codex and describes it.
+    pub async fn server(&self) -> Result<Server> {
+        self.0.codex.server().await
+    }
+
+    /// Cancels open questions, releases their children, and waits until a Codex that btw started is gone.
+    pub async fn close(&self) {
+        self.0.closing.cancel();
+        self.0.questions.close();
+        self.0.questions.wait().await;
+        self.0.codex.close().await;
+    }
+}
+
+impl Shared {
+    async fn answer(&self, question: &Question, reporter: &mut Reporter) -> Result<()> {
+        let _turn = self.running.acquire().await;
+        // Boxed, so that a question which waits in the queue takes little memory.
+        Box::pin(self.codex.ask(question, reporter)).await
+    }
+}

@@ -1,0 +1,121 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use btw::{CodexOptions, Connect, Question};
+use clap::{Args, Parser, Subcommand};
+
+const AFTER_HELP: &str = "\
+Examples:
+  btw what are you doing                 ask the latest Codex thread of this folder
+  git diff | btw ask --read-only -       read the question from stdin
+  btw                                    open a side chat in the terminal
+
+Exit status: 0 answered, 1 failed, 2 usage, 3 no Codex thread, 130 interrupted.";
+
+/// Ask a Codex agent something on the side, without disturbing its run or adding to its context.
+#[derive(Parser)]
+#[command(name = "btw", version, after_help = AFTER_HELP, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub ask: AskArgs,
+    #[command(flatten)]
+    pub codex: CodexArgs,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Ask a side question and print the answer
+    Ask(AskArgs),
+    /// List the threads that can be asked about
+    Threads(ThreadsArgs),
+    /// Check Codex, its version, its login and the connection
+    Doctor,
+    /// Print a completion script
+    Completions {
+        /// The shell to print it for
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reaching Codex")]
+pub struct CodexArgs {
+    /// auto (the shared daemon if it runs, else stdio), stdio, unix://PATH or ws://HOST:PORT
+    #[arg(long, global = true, value_name = "HOW", default_value = "auto")]
+    connect: Connect,
+    /// The Codex program [default: BTW_CODEX, else codex on PATH]
+    #[arg(long, global = true, value_name = "PATH")]
+    codex: Option<PathBuf>,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct AskArgs {
+    /// The question, or - to read it from stdin
+    #[arg(value_name = "QUESTION")]
+    pub words: Vec<String>,
+    #[command(flatten)]
+    pub child: ChildArgs,
+    /// Attach a PNG, JPEG, GIF or WebP image; may be repeated
+    #[arg(long = "image", value_name = "FILE")]
+    pub images: Vec<PathBuf>,
+    /// Print one JSON event per line
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct ChildArgs {
+    /// The thread to ask about [default: the most recently active one of this folder]
+    #[arg(long, value_name = "ID")]
+    pub thread: Option<String>,
+    /// Take writing, the network and approvals away from the side question
+    #[arg(long)]
+    pub read_only: bool,
+    /// Use another model than the thread's
+    #[arg(long)]
+    pub model: Option<String>,
+    /// Use another reasoning effort than the thread's, such as low or high
+    #[arg(long)]
+    effort: Option<String>,
+    /// Give up after this long, such as 30s or 2m [default: 10m]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct ThreadsArgs {
+    /// List the threads of every folder
+    #[arg(long)]
+    pub all: bool,
+    /// How many to list
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    pub limit: u32,
+    /// Print one JSON object per line
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl From<CodexArgs> for CodexOptions {
+    fn from(args: CodexArgs) -> Self {
+        let defaults = Self::default();
+        Self { connect: args.connect, program: args.codex.unwrap_or(defaults.program), ..defaults }
+    }
+}
+
+/// A question that lacks only its text.
+impl From<ChildArgs> for Question {
+    fn from(args: ChildArgs) -> Self {
+        Self {
+            thread_id: args.thread,
+            read_only: args.read_only,
+            model: args.model,
+            effort: args.effort,
+            timeout_ms: args.timeout.map(|timeout| u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX)),
+            ..Self::default()
+        }
+    }
+}

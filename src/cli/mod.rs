@@ -1,0 +1,122 @@
+//! Runs the command that was typed and turns its ending into an exit status.
+
+mod args;
+mod ask;
+mod doctor;
+mod input;
+mod live;
+mod plain;
+mod threads;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use btw::{Btw, ErrorCode, Options};
+use clap::{CommandFactory, Parser};
+use tokio::runtime::Builder;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use self::args::{AskArgs, Cli, Command};
+use crate::terminal_text::inert;
+
+const INTERRUPTED: u8 = 130;
+
+/// A mistake in how btw was called.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+pub fn main() -> ExitCode {
+    let Err(error) = start(Cli::parse()) else { return ExitCode::SUCCESS };
+    // Whoever closed our output has heard enough.
+    if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        note(&format!("btw: {error:#}"));
+    }
+    ExitCode::from(match error.downcast_ref::<btw::Error>().map(|error| error.code) {
+        Some(ErrorCode::Cancelled) => INTERRUPTED,
+        Some(ErrorCode::NoThread) => 3,
+        Some(ErrorCode::EmptyQuestion) => 2,
+        None if error.is::<Usage>() => 2,
+        _ => 1,
+    })
+}
+
+fn start(Cli { command, ask, codex }: Cli) -> Result<()> {
+    if command.is_some() && ask != AskArgs::default() {
+        return Err(Usage("Options go after the command, as in `btw ask --read-only QUESTION`.".into()).into());
+    }
+    let command = command.unwrap_or(Command::Ask(ask));
+    let options = Options { codex: codex.into(), ..Options::default() };
+    log_if_asked();
+
+    // The library gets a thread of its own, so that a blocked stdout holds up neither a timeout nor a signal.
+    let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let ending = runtime.block_on(async {
+        let btw = Btw::new(options);
+        let interrupted = on_signal(&btw)?;
+        let ending = run(command, &btw).await;
+        btw.close().await;
+        match ending {
+            Err(_) if interrupted.is_cancelled() => {
+                Err(btw::Error { code: ErrorCode::Cancelled, message: "Interrupted.".into() }.into())
+            }
+            ending => ending,
+        }
+    });
+    // A thread may be stuck reading stdin.
+    runtime.shutdown_background();
+    ending
+}
+
+async fn run(command: Command, btw: &Btw) -> Result<()> {
+    match command {
+        Command::Ask(args) => ask::run(btw, args).await,
+        Command::Threads(args) => threads::run(btw, args).await,
+        Command::Doctor => doctor::run(btw).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "btw", &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
+    }
+}
+
+/// On a signal, closes `btw`, which ends every question. If the command is stuck on its input or output even then,
+/// exits without it.
+fn on_signal(btw: &Btw) -> io::Result<CancellationToken> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hang_up = signal(SignalKind::hangup())?;
+    let interrupted = CancellationToken::new();
+    let (btw, announce) = (btw.clone(), interrupted.clone());
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hang_up.recv() => {}
+        }
+        announce.cancel();
+        btw.close().await;
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        std::process::exit(INTERRUPTED.into());
+    });
+    Ok(interrupted)
+}
+
+/// Only btw's own records are shown: its libraries would log whole messages, with questions and keys in them.
+fn log_if_asked() {
+    if std::env::var_os("BTW_LOG").is_some_and(|value| !value.is_empty()) {
+        let ours = Targets::new().with_target("btw", LevelFilter::DEBUG);
+        tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(io::stderr)).with(ours).init();
+    }
+}
+
+/// Says something on stderr, if anyone is still there.
+fn note(text: &str) {
+    writeln!(io::stderr(), "{}", inert(text)).ok();
+}

@@ -1,0 +1,42 @@
+//! Ask an agent something on the side, without disturbing its run or adding to its context.
+//!
+//! btw forks a Codex thread into an ephemeral child that has the parent's rights, marks the inherited history as
+//! reference only, streams the child's answer and discards it. This is all that a Gateway needs:
+//!
+//! ```no_run
+//! use btw::{Btw, Event, Options, Question};
+//!
+//! # async fn side_question(thread_id: &str) {
+//! let btw = Btw::new(Options::default());
+//! let question = Question::new(thread_id, "Which file are you editing?");
+//! let mut answer = btw.ask(Question { forward_requests: true, ..question });
+//!
+//! while let Some(event) = answer.next().await {
+//!     match event {
+//!         Event::Delta(text) => print!("{}", text.delta),
+//!         Event::Activity(activity) => eprintln!("{}", activity.text),
+//!         Event::Request(request) => request.decline(),
+//!         Event::Result(outcome) => println!("\nerror: {:?}", outcome.error),
+//!     }
+//! }
+//! btw.close().await;
+//! # }
+//! ```
+//!
+//! With `default-features = false` you get only this. The feature `service` adds the JSON-RPC API, and `direct` adds
+//! the runtime that calls a model provider.
+
+#![warn(missing_docs)]
+
+mod btw;
+mod codex;
+mod lines;
+mod process;
+mod side;
+
+pub use btw::{Btw, Options};
+pub use codex::{CodexOptions, Connect, History, Kept, Login, Message, Role, Server, Thread};
+pub use side::{
+    Activity, ActivityKind, Answer, ChildSpec, Delta, Error, ErrorCode, Event, Exchange, Image, InFlight, Outcome,
+    Question, Request, RequestKind, Result, Usage, limits,
+};

@@ -1,0 +1,72 @@
+//! A program that we start and that never outlives us.
+
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
+use tokio::io::AsyncReadExt;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio_util::task::AbortOnDropHandle;
+
+const STDERR_KEPT: usize = 2 << 10;
+
+/// Leads a process group of its own, so Ctrl-C reaches only us. Dropping it kills the whole group.
+pub(crate) struct Process {
+    child: Box<dyn ChildWrapper>,
+    stderr: AbortOnDropHandle<String>,
+    killed: bool,
+}
+
+pub(crate) struct Exit {
+    /// `None` if the program had to be killed.
+    pub status: Option<ExitStatus>,
+    /// The last of what it wrote to stderr.
+    pub stderr: String,
+}
+
+impl Process {
+    pub fn spawn(mut command: Command) -> io::Result<(Self, ChildStdin, ChildStdout)> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()?;
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (child.stdin().take(), child.stdout().take(), child.stderr().take())
+        else {
+            return Err(io::Error::other("the program has no pipes"));
+        };
+        let stderr = AbortOnDropHandle::new(tokio::spawn(last_words(stderr)));
+        Ok((Self { child, stderr, killed: false }, stdin, stdout))
+    }
+
+    /// Gives the program `grace` to exit by itself, then kills whatever is left of its group.
+    pub async fn finish(mut self, grace: Duration) -> Exit {
+        let status = tokio::time::timeout(grace, self.child.inner_mut().wait()).await.ok().and_then(Result::ok);
+        self.kill();
+        self.child.inner_mut().wait().await.ok();
+        // A descendant outside the group may hold the pipe open.
+        let stderr = tokio::time::timeout(Duration::from_millis(100), &mut self.stderr).await;
+        Exit { status, stderr: stderr.ok().and_then(Result::ok).unwrap_or_default() }
+    }
+
+    fn kill(&mut self) {
+        if !std::mem::replace(&mut self.killed, true) {
+            // It fails only if the group is empty already.
+            self.child.start_kill().ok();
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// Drains `stderr`, so that a flood never blocks the program, and returns its end.
+async fn last_words(mut stderr: ChildStderr) -> String {
+    let mut kept = Vec::with_capacity(4 * STDERR_KEPT);
+    while stderr.read_buf(&mut kept).await.is_ok_and(|read| read > 0) {
+        kept.drain(..kept.len().saturating_sub(STDERR_KEPT));
+    }
+    String::from_utf8_lossy(&kept).trim().to_owned()
+}

@@ -1,0 +1,141 @@
+//! What the caller asks.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{Error, ErrorCode, Image, Result, limits};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// A side question. Start from [`Question::new`] and set what else you need.
+// Unknown fields are refused: a misspelt `readOnly` must not give a child that can write.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Question {
+    /// What to ask.
+    #[serde(rename = "question")]
+    pub text: String,
+    /// The Codex thread to ask about.
+    pub thread_id: Option<String>,
+    /// Names this question in its events. Made up if missing.
+    pub run_id: Option<String>,
+    /// The caller's name for the conversation, repeated in the result.
+    pub session_key: Option<String>,
+    /// The earlier side exchanges, oldest first, which make this question a follow-up.
+    #[serde(default)]
+    pub history: Vec<Exchange>,
+    /// The main task's running turn, which a snapshot may not hold yet.
+    pub in_flight: Option<InFlight>,
+    /// Takes writing, the network and approvals away from the child.
+    #[serde(default)]
+    pub read_only: bool,
+    /// Another model than the parent's.
+    pub model: Option<String>,
+    /// Another reasoning effort than the parent's.
+    pub effort: Option<String>,
+    /// Pictures that go with the question.
+    #[serde(default)]
+    pub images: Vec<Image>,
+    /// The Codex config overrides that the parent was started with. Codex does not record them.
+    #[serde(default)]
+    pub config: Map<String, Value>,
+    /// Sends approvals, the Gateway's own tools and token refreshes to the caller instead of refusing them.
+    #[serde(default)]
+    pub forward_requests: bool,
+    /// How long the question may take, its wait in the queue included. Ten minutes if missing.
+    pub timeout_ms: Option<u64>,
+}
+
+/// An earlier side question and its answer.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+pub struct Exchange {
+    /// What was asked.
+    pub question: String,
+    /// What was answered.
+    pub answer: String,
+}
+
+/// The turn that the main task is working on.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+pub struct InFlight {
+    /// The message that started it.
+    pub prompt: Option<String>,
+    /// The reply as far as it has streamed.
+    pub partial: Option<String>,
+}
+
+/// The part of a [`Question`] that decides which child is forked.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ChildSpec {
+    /// The parent.
+    pub thread_id: String,
+    /// As in the question.
+    #[serde(default)]
+    pub read_only: bool,
+    /// As in the question.
+    pub model: Option<String>,
+    /// As in the question.
+    pub effort: Option<String>,
+    /// As in the question.
+    #[serde(default)]
+    pub config: Map<String, Value>,
+}
+
+impl Question {
+    /// A question about the Codex thread `thread_id`.
+    pub fn new(thread_id: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { thread_id: Some(thread_id.into()), text: text.into(), ..Self::default() }
+    }
+
+    /// How long the question may take.
+    pub fn timeout(&self) -> Duration {
+        self.timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis)
+    }
+
+    /// What [`Btw::prepare`](crate::Btw::prepare) needs to fork this question's child ahead.
+    pub fn child_spec(&self) -> Result<ChildSpec> {
+        let thread_id = self.thread_id.clone().filter(|id| !id.is_empty());
+        Ok(ChildSpec {
+            thread_id: thread_id.ok_or_else(|| Error::no_thread("This conversation has no Codex thread yet"))?,
+            read_only: self.read_only,
+            model: self.model.clone(),
+            effort: self.effort.clone(),
+            config: self.config.clone(),
+        })
+    }
+
+    /// Fails if the question is blank or over a limit, as asking it would.
+    pub fn validate(&self) -> Result<()> {
+        if self.text.trim().is_empty() {
+            return Err(Error::new(ErrorCode::EmptyQuestion, "The question is empty. Say what you want to know."));
+        }
+        limits::check("The question", self.text.len(), limits::QUESTION, "Shorten it, or name a file to read.")?;
+        Exchange::check_limits(&self.history)?;
+
+        let running = self.in_flight.iter().flat_map(|turn| [&turn.prompt, &turn.partial]).flatten();
+        limits::check("The running turn", running.map(String::len).sum(), limits::IN_FLIGHT, "Send its end only.")?;
+
+        if self.images.len() > limits::IMAGE_COUNT {
+            let message = format!("A question takes up to {} images. Send fewer.", limits::IMAGE_COUNT);
+            return Err(Error::new(ErrorCode::TooLarge, message));
+        }
+        let image_bytes = self.images.iter().map(Image::size).sum();
+        limits::check("The size of the images", image_bytes, limits::IMAGES, "Send fewer or smaller ones.")
+    }
+}
+
+impl Exchange {
+    pub(crate) fn check_limits(history: &[Self]) -> Result<()> {
+        const REMEDY: &str = "Start a new side chat, or leave out the oldest exchanges.";
+        if history.len() > limits::HISTORY_EXCHANGES {
+            let message = format!("The side chat has more than {} exchanges. {REMEDY}", limits::HISTORY_EXCHANGES);
+            return Err(Error::new(ErrorCode::TooLarge, message));
+        }
+        let bytes = history.iter().map(|exchange| exchange.question.len() + exchange.answer.len()).sum();
+        limits::check("The side chat's history", bytes, limits::HISTORY, REMEDY)
+    }
+}

@@ -1,0 +1,143 @@
+//! A runtime's end of a question.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+
+use super::error::without_json;
+use super::{
+    Activity, ActivityKind, Answer, Decision, Delta, Error, ErrorCode, Event, Outcome, Question, Request, RequestKind,
+    Result, Usage, excerpt, limits,
+};
+
+/// Sends a question's events. The result goes out when this is dropped, so there is exactly one on every path.
+///
+/// The deltas since the last activity that voids text always add up to the result's text.
+pub(crate) struct Reporter {
+    events: mpsc::UnboundedSender<Event>,
+    run_id: String,
+    session_key: String,
+    question: String,
+    text: String,
+    usage: Option<Usage>,
+    requests: u64,
+    last_retry: Option<String>,
+    ending: Result<()>,
+}
+
+impl Reporter {
+    pub fn new(question: &Question, cancel: CancellationToken) -> (Self, Answer) {
+        let (sender, events) = mpsc::unbounded_channel();
+        let run_id = question.run_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        let too_long = question.text.len() > limits::QUESTION;
+        let reporter = Self {
+            events: sender,
+            run_id: run_id.clone(),
+            session_key: question.session_key.clone().or_else(|| question.thread_id.clone()).unwrap_or_default(),
+            question: if too_long { excerpt(&question.text, 200) } else { question.text.clone() },
+            text: String::new(),
+            usage: None,
+            requests: 0,
+            last_retry: None,
+            ending: Err(Error::unavailable("btw stopped before the answer was complete. Ask again.")),
+        };
+        (reporter, Answer { run_id, events, cancel })
+    }
+
+    pub fn append(&mut self, delta: &str) -> Result<()> {
+        limits::check("The answer", self.text.len() + delta.len(), limits::ANSWER, "Ask for less.")?;
+        if !delta.is_empty() {
+            self.text.push_str(delta);
+            self.send(Event::Delta(Delta { run_id: self.run_id.clone(), delta: delta.to_owned() }));
+        }
+        Ok(())
+    }
+
+    /// Makes `whole` the text, whatever part of it was streamed.
+    pub fn complete(&mut self, whole: &str) -> Result<()> {
+        if !whole.starts_with(&self.text) {
+            self.void(ActivityKind::Notice, "The answer was revised.".into());
+        }
+        self.append(&whole[self.text.len()..])
+    }
+
+    /// Another message follows, so the text so far was only a remark on the way.
+    pub fn demote_text(&mut self) {
+        if !self.text.is_empty() {
+            self.void(ActivityKind::Commentary, self.text.clone());
+        }
+    }
+
+    /// The model's request is sent again, and its text will start over.
+    pub fn retry(&mut self, reason: &str) {
+        let reason = without_json(reason);
+        self.void(ActivityKind::Retry, format!("Retrying: {reason}"));
+        self.last_retry = Some(reason);
+    }
+
+    pub fn activity(&self, kind: ActivityKind, text: String) {
+        self.send(Event::Activity(Activity { run_id: self.run_id.clone(), kind, text, voids_text: false }));
+    }
+
+    pub fn spent(&mut self, usage: Usage) {
+        *self.usage.get_or_insert_default() += usage;
+    }
+
+    /// Puts a request to the caller. The receiver fails if the caller declines.
+    pub fn request(
+        &mut self,
+        kind: RequestKind,
+        summary: String,
+        method: String,
+        params: Value,
+    ) -> oneshot::Receiver<Decision> {
+        let (decision, decided) = oneshot::channel();
+        self.requests += 1;
+        let (run_id, request_id) = (self.run_id.clone(), self.requests);
+        self.send(Event::Request(Request { run_id, request_id, kind, summary, method, params, decision }));
+        decided
+    }
+
+    pub fn finish(mut self, ending: Result<()>) {
+        self.ending = match (ending, &self.last_retry) {
+            (Ok(()), _) if self.text.trim().is_empty() => {
+                Err(Error::new(ErrorCode::NoAnswer, "The model ended its turn without an answer. Ask again."))
+            }
+            (Err(error), Some(reason)) if error.code == ErrorCode::Timeout => {
+                Err(Error::new(error.code, format!("{error} The last attempt failed with: {reason}")))
+            }
+            (ending, _) => ending,
+        };
+    }
+
+    fn void(&mut self, kind: ActivityKind, text: String) {
+        let voids_text = !std::mem::take(&mut self.text).is_empty();
+        self.send(Event::Activity(Activity { run_id: self.run_id.clone(), kind, text, voids_text }));
+    }
+
+    fn send(&self, event: Event) {
+        // A caller that has gone has cancelled the question by going.
+        self.events.send(event).ok();
+    }
+}
+
+impl Drop for Reporter {
+    fn drop(&mut self) {
+        use std::mem::take;
+        let error = self.ending.clone().err();
+        let outcome = Outcome {
+            run_id: take(&mut self.run_id),
+            kind: "btw",
+            session_key: take(&mut self.session_key),
+            question: take(&mut self.question),
+            text: error.as_ref().map_or_else(|| take(&mut self.text), Error::to_string),
+            is_error: error.is_some(),
+            ts: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64),
+            error,
+            usage: self.usage,
+        };
+        self.send(Event::Result(outcome));
+    }
+}

@@ -1,0 +1,114 @@
+//! Makes text from users and models fit for a terminal: inert, styled and wrapped.
+
+use ratatui::style::{Color, Style};
+use ratatui::text::{Line, Span};
+use textwrap::core::{Fragment, Word, break_words};
+use textwrap::wrap_algorithms::wrap_first_fit;
+use tui_markdown::StyleSheet;
+
+/// `text` with every character that could steer a terminal, or reorder what it shows, made harmless.
+pub fn inert(text: &str) -> String {
+    let harmless = |character| match character {
+        '\r' => None,
+        '\n' | '\t' => Some(character),
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => Some(char::REPLACEMENT_CHARACTER),
+        _ if char::is_control(character) => Some(char::REPLACEMENT_CHARACTER),
+        _ => Some(character),
+    };
+    text.chars().filter_map(harmless).collect()
+}
+
+/// Whether the user has not asked for plain output by <https://no-color.org>.
+pub fn wants_color() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// How long ago the Unix time `seconds` was, such as `5m ago`.
+pub fn age(seconds: u64) -> String {
+    match std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().saturating_sub(seconds) {
+        0..60 => "now".into(),
+        past @ 60..3_600 => format!("{}m ago", past / 60),
+        past @ 3_600..86_400 => format!("{}h ago", past / 3_600),
+        past => format!("{}d ago", past / 86_400),
+    }
+}
+
+/// Plain `text` in rows of at most `width` columns.
+pub fn plain(text: &str, style: Style, width: usize) -> Vec<Line<'static>> {
+    text.lines().flat_map(|line| wrap(&Line::styled(line, style), width)).collect()
+}
+
+/// Rendered Markdown in rows of at most `width` columns.
+pub fn markdown(source: &str, width: usize) -> Vec<Line<'static>> {
+    let options = tui_markdown::Options::new(Theme).table_width(u16::try_from(width).unwrap_or(u16::MAX));
+    tui_markdown::from_str_with_options(source, &options).iter().flat_map(|line| wrap(line, width)).collect()
+}
+
+/// Colours that read on light and dark backgrounds alike.
+#[derive(Clone)]
+struct Theme;
+
+impl StyleSheet for Theme {
+    fn heading(&self, _level: u8) -> Style {
+        Style::new().bold().underlined()
+    }
+
+    fn heading_marker(&self, _level: u8) -> &str {
+        ""
+    }
+
+    fn code(&self) -> Style {
+        Style::new().fg(Color::Cyan)
+    }
+
+    fn code_block_fence(&self) -> &str {
+        ""
+    }
+}
+
+fn wrap(line: &Line, width: usize) -> Vec<Line<'static>> {
+    // Made inert only now, because Markdown can spell a control character as an entity.
+    let mut text = String::new();
+    let mut styles = Vec::new();
+    for span in &line.spans {
+        let start = text.len();
+        text.push_str(&inert(&span.content).replace('\t', "    ").replace('\n', " "));
+        styles.push((start..text.len(), line.style.patch(span.style)));
+    }
+
+    let words: Vec<Word> = break_words(textwrap::WordSeparator::UnicodeBreakProperties.find_words(&text), width.max(2));
+    let (mut row_start, mut first_style) = (0, 0);
+    let rows = wrap_first_fit(&words, &[width as f64]).into_iter().map(|row| {
+        let length: usize = row.iter().map(|word| word.word.len() + word.whitespace.len()).sum();
+        let (start, next) = (row_start, row_start + length);
+        let end = next - row.last().map_or(0, |word| word.whitespace_width() as usize);
+        row_start = next;
+        first_style += styles[first_style..].partition_point(|(range, _)| range.end <= start);
+        let overlapping = styles[first_style..].iter().take_while(|(range, _)| range.start < end);
+        overlapping
+            .map(|(range, style)| Span::styled(text[range.start.max(start)..range.end.min(end)].to_owned(), *style))
+            .collect()
+    });
+    rows.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rows(lines: Vec<Line>) -> Vec<String> {
+        lines.iter().map(Line::to_string).collect()
+    }
+
+    #[test]
+    fn rows_fit_and_keep_their_styles() {
+        let lines = markdown("one **two three** 日本語のテキスト", 9);
+        assert!(lines[1].spans[0].style.add_modifier.contains(ratatui::style::Modifier::BOLD));
+        assert_eq!(rows(lines), ["one two", "three 日", "本語のテ", "キスト"]);
+    }
+
+    #[test]
+    fn control_characters_are_inert_however_they_are_spelt() {
+        assert_eq!(rows(markdown("a\x1b[2J &#27;]52;c &#x9d;", 80)), ["a\u{fffd}[2J \u{fffd}]52;c \u{fffd}"]);
+    }
+}
