@@ -1,0 +1,9 @@
+//! All integration tests, in one program so that they link once.
+
+#[macro_use]
+mod support;
+
+mod cli;
+mod codex;
+mod protocol;
+mod replay;

@@ -1,0 +1,125 @@
+//! What many tests need.
+
+use btw::{ActivityKind, Answer, Btw, CodexOptions, Connect, ErrorCode, Event, Options, Outcome, Question};
+use btw_lab::{PATIENCE, World};
+
+pub const BTW: &str = env!("CARGO_BIN_EXE_btw");
+pub const BOUNDARY: &str = "<side_question_boundary>";
+pub const PIXEL: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
+/// Makes a test of each `async fn(World)` for each named Codex version.
+macro_rules! on_codex {
+    (both: $($test:ident),+ $(,)?) => {
+        on_codex!(@ new NEW $($test)+);
+        on_codex!(@ old OLD $($test)+);
+    };
+    (newest: $($test:ident),+ $(,)?) => {
+        on_codex!(@ newest NEW $($test)+);
+    };
+    (@ $module:ident $version:ident $($test:ident)+) => {
+        mod $module {
+            $(#[tokio::test]
+            async fn $test() {
+                super::$test(btw_lab::World::new(btw_lab::$version).await).await;
+            })+
+        }
+    };
+}
+
+pub fn options(world: &World) -> Options {
+    let codex = CodexOptions { connect: Connect::Auto, program: world.codex(), env: world.env(), token: None };
+    Options { codex, ..Options::default() }
+}
+
+pub fn btw(world: &World) -> Btw {
+    Btw::new(options(world))
+}
+
+/// All that one question said.
+#[derive(Debug)]
+pub struct Told {
+    pub outcome: Outcome,
+    pub deltas: Vec<String>,
+    pub activities: Vec<(ActivityKind, String)>,
+}
+
+impl Told {
+    /// The answer, which there must be.
+    #[track_caller]
+    pub fn text(&self) -> &str {
+        assert_eq!(self.outcome.error, None);
+        &self.outcome.text
+    }
+
+    /// The message of the error, which must have `code`.
+    #[track_caller]
+    pub fn error(&self, code: ErrorCode) -> &str {
+        assert_eq!(self.outcome.error.as_ref().map(|error| error.code), Some(code), "{}", self.outcome.text);
+        &self.outcome.text
+    }
+}
+
+pub async fn next(answer: &mut Answer) -> Option<Event> {
+    tokio::time::timeout(PATIENCE, answer.next()).await.expect("the question is stuck")
+}
+
+/// Reads an answer from its start, declining requests, and checks what must hold for every question.
+pub async fn hear(mut answer: Answer) -> Told {
+    let (mut deltas, mut activities, mut shown) = (Vec::new(), Vec::new(), String::new());
+    loop {
+        match next(&mut answer).await.expect("the events ended without a result") {
+            Event::Delta(delta) => {
+                assert_eq!(delta.run_id, answer.run_id());
+                shown.push_str(&delta.delta);
+                deltas.push(delta.delta);
+            }
+            Event::Activity(activity) => {
+                if activity.voids_text {
+                    shown.clear();
+                }
+                activities.push((activity.kind, activity.text));
+            }
+            Event::Request(request) => request.decline(),
+            Event::Result(outcome) => {
+                assert!(next(&mut answer).await.is_none(), "an event followed the result");
+                assert!(outcome.is_error || shown == outcome.text, "the deltas do not add up to the answer");
+                return Told { outcome, deltas, activities };
+            }
+        }
+    }
+}
+
+pub async fn ask(btw: &Btw, thread: &str, text: &str) -> Told {
+    hear(btw.ask(Question::new(thread, text))).await
+}
+
+pub async fn first_delta(answer: &mut Answer) {
+    loop {
+        match next(answer).await {
+            Some(Event::Delta(_)) => return,
+            Some(Event::Activity(_)) => {}
+            other => panic!("expected a delta, not {other:?}"),
+        }
+    }
+}
+
+pub async fn first_request(answer: &mut Answer) -> btw::Request {
+    loop {
+        match next(answer).await {
+            Some(Event::Request(request)) => return request,
+            Some(Event::Activity(_)) => {}
+            other => panic!("expected a request, not {other:?}"),
+        }
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "did not expect {part:?} in:\n{text}");
+}
