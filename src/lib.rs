@@ -32,11 +32,20 @@ mod btw;
 mod codex;
 mod lines;
 mod process;
+#[cfg(feature = "service")]
+pub mod service;
 mod side;
 
 pub use btw::{Btw, Options};
 pub use codex::{CodexOptions, Connect, History, Kept, Login, Message, Role, Server, Thread};
 pub use side::{
-    Activity, ActivityKind, Answer, ChildSpec, Delta, Error, ErrorCode, Event, Exchange, Image, InFlight, Outcome,
-    Question, Request, RequestKind, Result, Usage, limits,
+    Activity, ActivityKind, Answer, Channel, ChannelMessage, ChildSpec, Command, Delta, Error, ErrorCode, Event,
+    Exchange, Image, InFlight, Outcome, Question, Request, RequestKind, Result, Usage, limits,
 };
+
+/// Makes a property test quick and repeatable. `PROPTEST_CASES` runs it for longer.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -11,6 +11,7 @@ pub mod rpc;
 pub mod tape;
 
 mod host;
+mod served;
 mod terminal;
 mod world;
 
@@ -19,6 +20,7 @@ use std::time::{Duration, Instant};
 pub use host::Host;
 pub use install::{NEW, OLD, VERSIONS};
 pub use model::{Gate, Model, Reply};
+pub use served::{Served, ask, events_of, join, result_of};
 pub use terminal::Terminal;
 pub use world::World;
 

@@ -1,9 +1,10 @@
 //! The command line's grammar.
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use btw::{CodexOptions, Connect, Question};
+use btw::{CodexOptions, Connect, Options, Question};
 use clap::{Args, Parser, Subcommand};
 
 const AFTER_HELP: &str = "\
@@ -32,6 +33,8 @@ pub enum Command {
     Ask(AskArgs),
     /// List the threads that can be asked about
     Threads(ThreadsArgs),
+    /// Serve JSON-RPC 2.0 for Gateways, on stdio or on a WebSocket
+    Serve(ServeArgs),
     /// Check Codex, its version, its login and the connection
     Doctor,
     /// Print a completion script
@@ -97,6 +100,28 @@ pub struct ThreadsArgs {
     /// Print one JSON object per line
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// Listen on PORT of loopback, or on IP:PORT. The token is BTW_TOKEN, else made up and printed
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "0", value_parser = address)]
+    pub listen: Option<SocketAddr>,
+    /// How many questions run at once
+    #[arg(long, value_name = "N", default_value_t = Options::default().concurrency, value_parser = clap::value_parser!(u16).range(1..))]
+    pub concurrency: u16,
+    /// How many more may wait before the answer is `busy`
+    #[arg(long, value_name = "N", default_value_t = Options::default().queue)]
+    pub queue: u16,
+    /// Print the API's JSON Schema and exit
+    #[arg(long)]
+    pub schema: bool,
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:").unwrap_or(text.trim_start_matches(':')).parse();
+    let on_loopback = port.map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
+    on_loopback.or_else(|_| text.parse()).map_err(|_| "expected PORT or IP:PORT")
 }
 
 impl From<CodexArgs> for CodexOptions {

@@ -6,6 +6,7 @@ mod doctor;
 mod input;
 mod live;
 mod plain;
+mod serve;
 mod threads;
 
 use std::io::{self, Write};
@@ -51,11 +52,18 @@ fn start(Cli { command, ask, codex }: Cli) -> Result<()> {
         return Err(Usage("Options go after the command, as in `btw ask --read-only QUESTION`.".into()).into());
     }
     let command = command.unwrap_or(Command::Ask(ask));
-    let options = Options { codex: codex.into(), ..Options::default() };
+    let mut options = Options { codex: codex.into(), ..Options::default() };
+    if let Command::Serve(args) = &command {
+        (options.concurrency, options.queue) = (args.concurrency, args.queue);
+    }
     log_if_asked();
 
-    // The library gets a thread of its own, so that a blocked stdout holds up neither a timeout nor a signal.
-    let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let runtime = match command {
+        // One thread takes a connection's calls in order, and passes a delta on without waking another.
+        Command::Serve(_) => Builder::new_current_thread().enable_all().build()?,
+        // The library gets a thread of its own, so that a blocked stdout holds up neither a timeout nor a signal.
+        _ => Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
+    };
     let ending = runtime.block_on(async {
         let btw = Btw::new(options);
         let interrupted = on_signal(&btw)?;
@@ -77,6 +85,7 @@ async fn run(command: Command, btw: &Btw) -> Result<()> {
     match command {
         Command::Ask(args) => ask::run(btw, args).await,
         Command::Threads(args) => threads::run(btw, args).await,
+        Command::Serve(args) => serve::run(btw, args).await,
         Command::Doctor => doctor::run(btw).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -43,6 +43,11 @@ impl Answer {
         self.cancel.cancel();
     }
 
+    /// A token that does as [`cancel`](Self::cancel), for another task to hold.
+    pub fn cancellation(&self) -> CancellationToken {
+        self.cancel.clone()
+    }
+
     /// Waits for the whole answer, declining every request on the way.
     pub async fn text(mut self) -> Result<String> {
         while let Some(event) = self.next().await {

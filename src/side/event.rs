@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Error, Request};
+use super::{ChannelMessage, Error, Request};
 
 /// One step of a side question. The last is always a single [`Event::Result`].
 #[derive(Debug, Serialize, JsonSchema)]
@@ -86,6 +86,9 @@ pub struct Outcome {
     /// What the question cost, if the provider said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// The result as messages for the question's `channel`, if it named one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub messages: Option<Vec<ChannelMessage>>,
 }
 
 /// Tokens spent on the side question alone.

@@ -2,6 +2,8 @@
 
 mod answer;
 pub(crate) mod boundary;
+mod channel;
+mod command;
 mod error;
 mod event;
 mod image;
@@ -11,6 +13,8 @@ mod reporter;
 mod request;
 
 pub use answer::Answer;
+pub use channel::{Channel, ChannelMessage};
+pub use command::Command;
 pub use error::{Error, ErrorCode, Result};
 pub use event::{Activity, ActivityKind, Delta, Event, Outcome, Usage};
 pub use image::Image;

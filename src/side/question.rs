@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Error, ErrorCode, Image, Result, limits};
+use super::{Channel, Error, ErrorCode, Image, Result, limits};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -45,6 +45,8 @@ pub struct Question {
     /// Sends approvals, the Gateway's own tools and token refreshes to the caller instead of refusing them.
     #[serde(default)]
     pub forward_requests: bool,
+    /// Also gives the result as messages for this chat service.
+    pub channel: Option<Channel>,
     /// How long the question may take, its wait in the queue included. Ten minutes if missing.
     pub timeout_ms: Option<u64>,
 }

@@ -8,8 +8,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::error::without_json;
 use super::{
-    Activity, ActivityKind, Answer, Decision, Delta, Error, ErrorCode, Event, Outcome, Question, Request, RequestKind,
-    Result, Usage, excerpt, limits,
+    Activity, ActivityKind, Answer, Channel, Decision, Delta, Error, ErrorCode, Event, Outcome, Question, Request,
+    RequestKind, Result, Usage, excerpt, limits,
 };
 
 /// Sends a question's events. The result goes out when this is dropped, so there is exactly one on every path.
@@ -20,6 +20,7 @@ pub(crate) struct Reporter {
     run_id: String,
     session_key: String,
     question: String,
+    channel: Option<Channel>,
     text: String,
     usage: Option<Usage>,
     requests: u64,
@@ -37,6 +38,7 @@ impl Reporter {
             run_id: run_id.clone(),
             session_key: question.session_key.clone().or_else(|| question.thread_id.clone()).unwrap_or_default(),
             question: if too_long { excerpt(&question.text, 200) } else { question.text.clone() },
+            channel: question.channel,
             text: String::new(),
             usage: None,
             requests: 0,
@@ -127,16 +129,19 @@ impl Drop for Reporter {
     fn drop(&mut self) {
         use std::mem::take;
         let error = self.ending.clone().err();
+        let text = error.as_ref().map_or_else(|| take(&mut self.text), Error::to_string);
+        let messages = self.channel.map(|channel| channel.messages(&self.question, &text, error.is_some()));
         let outcome = Outcome {
             run_id: take(&mut self.run_id),
             kind: "btw",
             session_key: take(&mut self.session_key),
             question: take(&mut self.question),
-            text: error.as_ref().map_or_else(|| take(&mut self.text), Error::to_string),
+            text,
             is_error: error.is_some(),
             ts: SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64),
             error,
             usage: self.usage,
+            messages,
         };
         self.send(Event::Result(outcome));
     }

@@ -7,3 +7,4 @@ mod cli;
 mod codex;
 mod protocol;
 mod replay;
+mod service;

@@ -135,3 +135,9 @@ async fn all_that_we_send_fits_the_schema_and_only_reads_the_parent(world: World
 }
 
 on_codex!(both: codex_has_every_field_that_we_rely_on, all_that_we_send_fits_the_schema_and_only_reads_the_parent);
+
+#[test]
+fn our_own_schema_is_current() {
+    let committed = read(&repository().join("protocol/btw.schema.json"));
+    assert!(committed == btw::service::schema(), "run `cargo run -- serve --schema > protocol/btw.schema.json`");
+}

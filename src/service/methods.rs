@@ -1,0 +1,118 @@
+//! The API's one jsonrpsee module.
+
+use std::fmt::Display;
+use std::future::Future;
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use jsonrpsee::core::RegisterMethodError;
+use jsonrpsee::types::error::INVALID_PARAMS_CODE;
+use jsonrpsee::types::{ErrorObject, ErrorObjectOwned, Params};
+use jsonrpsee::{PendingSubscriptionSink, RpcModule, SubscriptionSink};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::api::*;
+use super::caller::Caller;
+use crate::side::excerpt;
+use crate::{ChildSpec, Command, Error, Login, Question};
+
+/// The JSON-RPC code of a call that failed with one of btw's own errors, whose code is in `data`.
+const FAILED: i32 = -32000;
+const PAGE: u32 = 100;
+
+type Registered = Result<(), RegisterMethodError>;
+
+pub(super) fn module(caller: Arc<Caller>) -> Result<RpcModule<Caller>, RegisterMethodError> {
+    let mut module = RpcModule::from_arc(caller);
+    module.register_subscription_raw("side.ask", "side.event", "side.unsubscribe", |params, pending, caller, _| {
+        match parse::<Question>(&params) {
+            Ok(question) => caller.ask(question, pending),
+            Err(error) => drop(tokio::spawn(pending.reject(error))),
+        }
+    })?;
+    module.register_subscription("chat.watch", "chat.changed", "chat.unwatch", |params, pending, caller, _| {
+        watch(parse(&params), pending, caller)
+    })?;
+
+    method(&mut module, "side.cancel", |caller, CancelParams { run_id }| async move {
+        Ok(Found { found: caller.cancel(&run_id) })
+    })?;
+    method(&mut module, "side.respond", |caller, RespondParams { run_id, request_id, result }| async move {
+        Ok(Found { found: caller.respond(&run_id, request_id, result) })
+    })?;
+    method(&mut module, "side.prepare", |caller, spec: ChildSpec| async move {
+        caller.btw.prepare(spec).await.map(|()| Done {})
+    })?;
+    method(&mut module, "side.keep", |caller, KeepParams { thread_id, history, config }| async move {
+        caller.btw.keep(&ChildSpec { thread_id, config, ..ChildSpec::default() }, &history).await
+    })?;
+    method(&mut module, "side.parse", |_, ParseParams { text, bot_name }| async move {
+        Ok(json!(Command::parse(&text, bot_name.as_deref())))
+    })?;
+    method(&mut module, "chat.history", |caller, HistoryParams { thread_id, cursor, limit }| async move {
+        caller.btw.history(&thread_id, cursor.as_deref(), limit.unwrap_or(PAGE)).await
+    })?;
+    method(&mut module, "chat.threads", |caller, ThreadsParams { cwd, limit }| async move {
+        Ok(Threads { threads: caller.btw.threads(cwd.as_deref(), limit.unwrap_or(PAGE)).await? })
+    })?;
+    method(&mut module, "account.login", |caller, login: Login| async move {
+        caller.btw.login(login).await.map(|()| Done {})
+    })?;
+    Ok(module)
+}
+
+fn method<P, R, F>(module: &mut RpcModule<Caller>, name: &'static str, run: fn(Arc<Caller>, P) -> F) -> Registered
+where
+    P: DeserializeOwned + Send + 'static,
+    R: Serialize + Clone + 'static,
+    F: Future<Output = crate::Result<R>> + Send + 'static,
+{
+    let call =
+        move |params: Params<'static>, caller, _| async move { run(caller, parse(&params)?).await.map_err(failed) };
+    module.register_async_method(name, call).map(drop)
+}
+
+async fn watch(params: Result<WatchParams, ErrorObjectOwned>, pending: PendingSubscriptionSink, caller: Arc<Caller>) {
+    let changes = match async { caller.btw.changes(&params?.thread_id).await.map_err(failed) }.await {
+        Ok(changes) => changes,
+        Err(error) => return pending.reject(error).await,
+    };
+    let Ok(sink) = pending.accept().await else { return };
+    let relay = async {
+        let mut changes = std::pin::pin!(changes.take_until(sink.closed()));
+        while changes.next().await.is_some() {
+            notify(&sink, &Done {}).await;
+        }
+    };
+    caller.gone.run_until_cancelled(relay).await;
+}
+
+/// Serialises `payload` at once and sends it when awaited. A closed sink shows in `SubscriptionSink::closed`.
+pub(super) fn notify<'a, T: Serialize>(
+    sink: &'a SubscriptionSink,
+    payload: &T,
+) -> impl Future<Output = ()> + use<'a, T> {
+    let message = serde_json::value::to_raw_value(payload);
+    async move {
+        if let Ok(message) = message {
+            sink.send(message).await.ok();
+        }
+    }
+}
+
+fn parse<P: DeserializeOwned>(params: &Params) -> Result<P, ErrorObjectOwned> {
+    match params.as_str().unwrap_or("{}") {
+        object if object.starts_with('{') => serde_json::from_str(object).map_err(invalid_params),
+        _ => Err(invalid_params("params must be an object")),
+    }
+}
+
+pub(super) fn invalid_params(cause: impl Display) -> ErrorObjectOwned {
+    ErrorObject::owned(INVALID_PARAMS_CODE, format!("Invalid params: {}", excerpt(&cause.to_string(), 500)), None::<()>)
+}
+
+fn failed(error: Error) -> ErrorObjectOwned {
+    ErrorObject::owned(FAILED, error.message, Some(json!({ "code": error.code })))
+}

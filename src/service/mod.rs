@@ -1,0 +1,12 @@
+//! btw as a JSON-RPC 2.0 service, on lines of text or on a WebSocket. Both serve the same module.
+
+mod api;
+mod caller;
+mod guard;
+mod lines;
+mod methods;
+mod socket;
+
+pub use api::schema;
+pub use lines::serve_lines;
+pub use socket::Socket;
