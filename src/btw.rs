@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::codex::{Codex, CodexOptions, History, Kept, Login, Server, Thread};
+use crate::oneshot;
 use crate::side::{Answer, ChildSpec, Error, ErrorCode, Exchange, Question, Reporter, Result};
 
 /// How a [`Btw`] is set up.
@@ -137,6 +138,9 @@ impl Shared {
     async fn answer(&self, question: &Question, reporter: &mut Reporter) -> Result<()> {
         let _turn = self.running.acquire().await;
         // Boxed, so that a question which waits in the queue takes little memory.
-        Box::pin(self.codex.ask(question, reporter)).await
+        match question.runtime {
+            None => Box::pin(self.codex.ask(question, reporter)).await,
+            Some(runtime) => Box::pin(oneshot::ask(runtime, question, reporter)).await,
+        }
     }
 }

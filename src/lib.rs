@@ -31,6 +31,7 @@
 mod btw;
 mod codex;
 mod lines;
+mod oneshot;
 mod process;
 #[cfg(feature = "service")]
 pub mod service;
@@ -38,6 +39,7 @@ mod side;
 
 pub use btw::{Btw, Options};
 pub use codex::{CodexOptions, Connect, History, Kept, Login, Message, Role, Server, Thread};
+pub use oneshot::{Runtime, Transcript, TranscriptError};
 pub use side::{
     Activity, ActivityKind, Answer, Channel, ChannelMessage, ChildSpec, Command, Delta, Error, ErrorCode, Event,
     Exchange, Image, InFlight, Outcome, Question, Request, RequestKind, Result, Usage, limits,

@@ -55,6 +55,14 @@ pub fn codex(version: &str) -> PathBuf {
     entry(&platform.join("vendor"), "").join("bin/codex")
 }
 
+/// The native binary of the Claude Code CLI.
+pub fn claude() -> PathBuf {
+    const VERSION: &str = "2.1.358";
+    let install = |folder: &Path| drop(run(npm_install(folder).arg(format!("@anthropic-ai/claude-code@{VERSION}"))));
+    entry(&once(&format!("claude-{VERSION}"), install).join("node_modules/@anthropic-ai"), "claude-code-")
+        .join("claude")
+}
+
 /// The folder of JSON schemas that a Codex version generates.
 pub fn codex_schema(version: &str) -> PathBuf {
     once(&format!("schema-{version}"), |folder| {

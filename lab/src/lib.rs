@@ -5,8 +5,10 @@
 
 pub mod install;
 pub mod model;
+pub mod openclaw;
 pub mod peer;
 pub mod processes;
+pub mod provider;
 pub mod rpc;
 pub mod tape;
 
@@ -22,10 +24,10 @@ pub use install::{NEW, OLD, VERSIONS};
 pub use model::{Gate, Model, Reply};
 pub use served::{Served, ask, events_of, join, result_of};
 pub use terminal::Terminal;
-pub use world::World;
+pub use world::{World, files_holding};
 
 /// How long anything may take on a busy machine before a test calls it stuck.
-pub const PATIENCE: Duration = Duration::from_secs(25);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Waits until `look` finds something.
 pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {

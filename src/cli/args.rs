@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use btw::{CodexOptions, Connect, Options, Question};
+use btw::{CodexOptions, Connect, Options, Question, Runtime};
 use clap::{Args, Parser, Subcommand};
 
 const AFTER_HELP: &str = "\
@@ -68,6 +68,25 @@ pub struct AskArgs {
     /// Print one JSON event per line
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub elsewhere: TranscriptArgs,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Conversations that do not run on Codex")]
+pub struct TranscriptArgs {
+    /// Ask about this conversation: JSON Lines or a JSON array of messages, or a Claude Code file
+    #[arg(long, value_name = "FILE", requires = "runtime", conflicts_with = "thread")]
+    pub transcript: Option<PathBuf>,
+    /// What answers. `direct` needs --model PROVIDER/NAME
+    #[arg(long, requires = "transcript", requires_if("direct", "model"))]
+    pub runtime: Option<Runtime>,
+    /// The provider's address, such as that of an OpenAI-compatible server
+    #[arg(long, value_name = "URL", requires = "transcript")]
+    pub base_url: Option<String>,
+    /// The request that the main task is working on, if the transcript does not hold it yet
+    #[arg(long, value_name = "TEXT", requires = "transcript")]
+    pub running_prompt: Option<String>,
 }
 
 #[derive(Args, Default, PartialEq)]

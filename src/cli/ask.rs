@@ -24,7 +24,12 @@ pub trait Output {
 
 pub async fn run(btw: &Btw, args: AskArgs) -> Result<()> {
     let json = args.json;
-    let mut question = input::question(args)?;
+    let mut question = match input::question(args) {
+        Ok(question) => question,
+        // A refusal that has a code is a result like any other.
+        Err(error) if json => return print_events(Answer::failed(&Question::default(), error.downcast()?)).await,
+        Err(error) => return Err(error),
+    };
     question.forward_requests = !json && io::stdin().is_terminal() && io::stderr().is_terminal();
     let answer = match choose_thread(btw, &mut question).await {
         Ok(()) => btw.ask(question),
@@ -41,7 +46,7 @@ pub async fn run(btw: &Btw, args: AskArgs) -> Result<()> {
 
 async fn choose_thread(btw: &Btw, question: &mut Question) -> btw::Result<()> {
     question.validate()?;
-    if question.thread_id.is_none() {
+    if question.thread_id.is_none() && question.runtime.is_none() {
         let folder = std::env::current_dir().unwrap_or_default();
         let silent = || btw::Error {
             code: ErrorCode::Timeout,

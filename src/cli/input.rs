@@ -1,16 +1,21 @@
 //! Gathers a question from the arguments, stdin and files.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
-use btw::{Image, Question, limits};
+use btw::{Image, InFlight, Question, Transcript, TranscriptError, limits};
 
 use super::Usage;
-use super::args::AskArgs;
+use super::args::{AskArgs, TranscriptArgs};
 
-pub fn question(args: AskArgs) -> Result<Question, Usage> {
+pub fn question(args: AskArgs) -> anyhow::Result<Question> {
+    let TranscriptArgs { transcript, runtime, base_url, running_prompt } = args.elsewhere;
     Ok(Question {
+        runtime,
+        base_url,
+        transcript: transcript.as_deref().map(read_transcript).transpose()?,
+        in_flight: running_prompt.map(|prompt| InFlight { prompt: Some(prompt), partial: None }),
         text: if args.words == ["-"] { stdin()? } else { args.words.join(" ") },
         images: args.images.iter().map(|path| image(path)).collect::<Result<_, _>>()?,
         ..args.child.into()
@@ -26,6 +31,21 @@ fn stdin() -> Result<String, Usage> {
     }
     let text = String::from_utf8(bytes).map_err(io::Error::other).map_err(unreadable)?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim_matches('\n').to_owned())
+}
+
+fn read_transcript(path: &Path) -> anyhow::Result<Transcript> {
+    let read = || {
+        let file = File::open(path)?;
+        Transcript::check_size(file.metadata()?.len())?;
+        Transcript::read(BufReader::with_capacity(64 << 10, file))
+    };
+    read().map_err(|error| match error {
+        TranscriptError::TooLarge(error) => error.into(),
+        TranscriptError::Unreadable(_) => {
+            Usage(format!("Cannot read {}: {error}. Check the path.", path.display())).into()
+        }
+        TranscriptError::Malformed { .. } => Usage(format!("In {}, {error}", path.display())).into(),
+    })
 }
 
 fn image(path: &Path) -> Result<Image, Usage> {

@@ -69,6 +69,8 @@ pub(super) struct Input {
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Action {
+    #[serde(rename = "type")]
+    kind: String,
     command: String,
 }
 
@@ -111,6 +113,18 @@ impl Item {
             Self::ContextCompaction => "Compact the context".into(),
             _ => return None,
         })
+    }
+
+    /// Whether Codex itself may change something by this. A Gateway's tool is the Gateway's to judge.
+    pub fn may_write(&self) -> bool {
+        match self {
+            Self::CommandExecution { command_actions, .. } => {
+                let looks = |action: &Action| matches!(&*action.kind, "read" | "listFiles" | "search");
+                command_actions.is_empty() || !command_actions.iter().all(looks)
+            }
+            Self::FileChange { .. } | Self::McpToolCall { .. } | Self::CollabAgentToolCall { .. } => true,
+            _ => false,
+        }
     }
 
     pub fn spawned_agents(&self) -> &[String] {

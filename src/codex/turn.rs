@@ -159,7 +159,7 @@ impl<'a> Teller<'a> {
     }
 
     fn started(&mut self, item: Item) {
-        let label = item.tool_label();
+        let (label, may_write) = (item.tool_label(), item.may_write());
         match item {
             Item::UserMessage { .. } => self.delivered = true,
             Item::AgentMessage(message) if message.is_commentary() => drop(self.muted.insert(message.id)),
@@ -169,7 +169,7 @@ impl<'a> Teller<'a> {
             _ => {}
         }
         if let Some(label) = label {
-            self.reporter.activity(ActivityKind::Tool, excerpt(&label, 400));
+            self.reporter.tool(excerpt(&label, 400), may_write);
         }
     }
 

@@ -30,8 +30,13 @@ impl Caller {
     /// Registers the question before it returns, so that a `side.cancel` right behind it finds it.
     pub fn ask(self: Arc<Self>, question: Question, subscription: PendingSubscriptionSink) {
         let mut runs = self.runs();
-        if question.run_id.as_ref().is_some_and(|id| runs.contains_key(id)) {
-            tokio::spawn(subscription.reject(invalid_params("that runId belongs to a question that is still open")));
+        let mistake = match (&question.runtime, &question.transcript, &question.thread_id) {
+            (None, Some(_), _) => Some("a transcript needs a runtime"),
+            (Some(_), _, Some(_)) => Some("give either a threadId or a runtime"),
+            _ => question.run_id.as_ref().and_then(|id| runs.get(id)).map(|_| "that runId's question is still open"),
+        };
+        if let Some(mistake) = mistake {
+            tokio::spawn(subscription.reject(invalid_params(mistake)));
             return;
         }
         let answer = self.btw.ask(question);

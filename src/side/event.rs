@@ -45,6 +45,8 @@ pub struct Activity {
     pub text: String,
     /// Whether the deltas so far turned out not to be the answer, and should be cleared.
     pub voids_text: bool,
+    /// Whether a tool may change something, so that asking again could do it twice.
+    pub may_write: bool,
 }
 
 /// The kinds of [`Activity`].

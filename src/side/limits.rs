@@ -23,7 +23,7 @@ pub const LINE: usize = 64 * MIB;
 /// Bytes in one request to `btw serve`.
 pub const REQUEST: usize = 48 * MIB;
 /// Bytes in a transcript file.
-pub const TRANSCRIPT: usize = 512 * MIB;
+pub const TRANSCRIPT: usize = 256 * MIB;
 
 /// Refuses `size` bytes of `what` if that is over `limit`.
 pub(crate) fn check(what: &str, size: usize, limit: usize, remedy: &str) -> Result<()> {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Channel, Error, ErrorCode, Image, Result, limits};
+use crate::{Runtime, Transcript};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -20,6 +21,12 @@ pub struct Question {
     pub text: String,
     /// The Codex thread to ask about.
     pub thread_id: Option<String>,
+    /// What answers instead of Codex, for a conversation that has a `transcript` and no thread.
+    pub runtime: Option<Runtime>,
+    /// The conversation, for a `runtime`.
+    pub transcript: Option<Transcript>,
+    /// Where a `runtime` finds its provider, if not at the usual address. The provider's key is sent there.
+    pub base_url: Option<String>,
     /// Names this question in its events. Made up if missing.
     pub run_id: Option<String>,
     /// The caller's name for the conversation, repeated in the result.
@@ -32,7 +39,7 @@ pub struct Question {
     /// Takes writing, the network and approvals away from the child.
     #[serde(default)]
     pub read_only: bool,
-    /// Another model than the parent's.
+    /// Another model than the parent's. The `direct` runtime needs one, as `PROVIDER/NAME`.
     pub model: Option<String>,
     /// Another reasoning effort than the parent's.
     pub effort: Option<String>,

@@ -80,7 +80,11 @@ impl Reporter {
     }
 
     pub fn activity(&self, kind: ActivityKind, text: String) {
-        self.send(Event::Activity(Activity { run_id: self.run_id.clone(), kind, text, voids_text: false }));
+        self.send(Event::Activity(self.describe(kind, text)));
+    }
+
+    pub fn tool(&self, text: String, may_write: bool) {
+        self.send(Event::Activity(Activity { may_write, ..self.describe(ActivityKind::Tool, text) }));
     }
 
     pub fn spent(&mut self, usage: Usage) {
@@ -116,7 +120,11 @@ impl Reporter {
 
     fn void(&mut self, kind: ActivityKind, text: String) {
         let voids_text = !std::mem::take(&mut self.text).is_empty();
-        self.send(Event::Activity(Activity { run_id: self.run_id.clone(), kind, text, voids_text }));
+        self.send(Event::Activity(Activity { voids_text, ..self.describe(kind, text) }));
+    }
+
+    fn describe(&self, kind: ActivityKind, text: String) -> Activity {
+        Activity { run_id: self.run_id.clone(), kind, text, voids_text: false, may_write: false }
     }
 
     fn send(&self, event: Event) {

@@ -5,6 +5,8 @@ mod support;
 
 mod cli;
 mod codex;
+mod oneshot;
+mod openclaw;
 mod protocol;
 mod replay;
 mod service;

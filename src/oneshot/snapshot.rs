@@ -1,0 +1,136 @@
+//! Bounds a conversation and writes it out as quoted reference text.
+
+use std::collections::VecDeque;
+
+use crate::side::boundary::quote;
+use crate::side::excerpt;
+
+/// About 64,000 tokens, which leaves room in a context of 128,000.
+const BUDGET: usize = 256 << 10;
+/// A longer message loses its middle.
+const LONGEST_MESSAGE: usize = 64 << 10;
+const HEADING: &str = "This is the main conversation so far, oldest first, with one quoted message on each line.";
+
+#[derive(Debug)]
+pub(super) struct Snapshot {
+    pub text: String,
+    pub is_empty: bool,
+    /// What was left out for size, as a sentence.
+    pub omissions: Option<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Builder {
+    /// The newest entries, within the budget.
+    entries: VecDeque<Entry>,
+    bytes: usize,
+    /// How many entries came before those.
+    dropped: usize,
+    /// The newest prompt among the dropped. It is the running one if no later prompt is left.
+    dropped_prompt: Option<Entry>,
+}
+
+struct Entry {
+    role: String,
+    text: String,
+    is_shortened: bool,
+    /// The id of a tool call that has no result yet. Such an entry is never written out.
+    awaits: Option<String>,
+}
+
+impl Entry {
+    fn size(&self) -> usize {
+        self.role.len() + self.text.len() + 8
+    }
+
+    fn is_prompt(&self) -> bool {
+        self.role == "user"
+    }
+}
+
+impl Builder {
+    pub fn len(&self) -> usize {
+        self.dropped + self.entries.len()
+    }
+
+    pub fn message(&mut self, role: &str, text: &str) {
+        let text = text.trim();
+        if text.is_empty() {
+            return;
+        }
+        let is_shortened = text.len() > LONGEST_MESSAGE;
+        let text = if is_shortened {
+            let (head, tail) = (LONGEST_MESSAGE / 2, text.len() - LONGEST_MESSAGE / 2);
+            format!("{}\n[…]\n{}", &text[..text.floor_char_boundary(head)], &text[text.ceil_char_boundary(tail)..])
+        } else {
+            text.to_owned()
+        };
+        let role = role.chars().filter(char::is_ascii_alphanumeric).take(20).collect();
+        self.push(Entry { role, text, is_shortened, awaits: None });
+    }
+
+    pub fn call(&mut self, id: &str, call: &str) {
+        self.push(Entry {
+            role: "tool".into(),
+            text: excerpt(call, 1_000),
+            is_shortened: false,
+            awaits: Some(id.into()),
+        });
+    }
+
+    pub fn result(&mut self, id: &str, output: &str) {
+        // A result follows its call closely. The bound keeps a file of stray results from taking quadratic time.
+        if let Some(call) = self.entries.iter_mut().rev().take(256).find(|entry| entry.awaits.as_deref() == Some(id)) {
+            let outcome = format!(" → {}", excerpt(output, 240));
+            self.bytes += outcome.len();
+            call.text += &outcome;
+            call.awaits = None;
+            self.shrink();
+        }
+    }
+
+    /// Forgets all but the first `length` entries.
+    pub fn truncate(&mut self, length: usize) {
+        let undone = self.entries.split_off(length.saturating_sub(self.dropped).min(self.entries.len()));
+        self.bytes -= undone.iter().map(Entry::size).sum::<usize>();
+        if length < self.dropped {
+            (self.dropped, self.dropped_prompt) = (length, None);
+        }
+    }
+
+    pub fn finish(self) -> Snapshot {
+        let prompt = self.dropped_prompt.filter(|_| !self.entries.iter().any(Entry::is_prompt));
+        let left_out = self.dropped - usize::from(prompt.is_some());
+        let kept: Vec<_> = prompt.iter().chain(&self.entries).filter(|entry| entry.awaits.is_none()).collect();
+        let omissions = match (left_out, kept.iter().filter(|entry| entry.is_shortened).count()) {
+            (0, 0) => None,
+            (_, 0) => Some(format!("To fit, {left_out} older messages were left out.")),
+            (0, long) => Some(format!("To fit, the middle of {long} long messages was left out.")),
+            (_, long) => {
+                Some(format!("To fit, {left_out} older messages and the middle of {long} long ones were left out."))
+            }
+        };
+        let lines = kept.iter().map(|entry| format!("{}: {}", entry.role, quote(&entry.text)));
+        let text =
+            [HEADING.to_owned()].into_iter().chain(omissions.clone()).chain(lines).collect::<Vec<_>>().join("\n");
+        Snapshot { text, is_empty: kept.is_empty(), omissions }
+    }
+
+    fn push(&mut self, entry: Entry) {
+        self.bytes += entry.size();
+        self.entries.push_back(entry);
+        self.shrink();
+    }
+
+    fn shrink(&mut self) {
+        while self.bytes > BUDGET
+            && let Some(oldest) = self.entries.pop_front()
+        {
+            self.bytes -= oldest.size();
+            self.dropped += 1;
+            if oldest.is_prompt() {
+                self.dropped_prompt = Some(oldest);
+            }
+        }
+    }
+}
