@@ -11,6 +11,7 @@ use tokio_util::bytes::{Buf, Bytes, BytesMut};
 use tokio_util::codec::{Decoder, FramedRead};
 
 const HEAD: usize = 512;
+const READ: usize = 32 << 10;
 /// A buffer that a long line has grown past this is given back.
 const ROOMY: usize = 256 << 10;
 
@@ -23,7 +24,7 @@ pub(crate) enum Line {
 
 /// The lines of `reader`, until it ends or fails.
 pub(crate) fn read(reader: impl AsyncRead, limit: usize) -> impl Stream<Item = Line> {
-    FramedRead::with_capacity(reader, Lines::new(limit), 32 << 10).filter_map(|line| future::ready(line.ok()))
+    FramedRead::with_capacity(reader, Lines::new(limit), READ).filter_map(|line| future::ready(line.ok()))
 }
 
 struct Lines {
@@ -68,16 +69,17 @@ impl Decoder for Lines {
                     buffer.advance(1);
                     return Ok(Some(line));
                 }
-                None if self.skipping => {
-                    buffer.clear();
-                    return Ok(None);
-                }
-                None if buffer.len() > self.limit => {
+                None if !self.skipping && buffer.len() > self.limit => {
                     self.skipping = true;
                     return Ok(Some(self.take(buffer, buffer.len())));
                 }
                 None => {
+                    if self.skipping {
+                        buffer.clear();
+                    }
                     self.searched = buffer.len();
+                    // The next read is only as large as the room that is left.
+                    buffer.reserve(READ);
                     return Ok(None);
                 }
             }
@@ -87,5 +89,47 @@ impl Decoder for Lines {
     fn decode_eof(&mut self, buffer: &mut BytesMut) -> io::Result<Option<Line>> {
         let line = self.decode(buffer)?;
         Ok(line.or_else(|| (!buffer.is_empty()).then(|| self.take(buffer, buffer.len()))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Feeds `input` in pieces of `step` bytes.
+    fn decode(input: &[u8], limit: usize, step: usize) -> Vec<Line> {
+        let (mut codec, mut buffer, mut lines) = (Lines::new(limit), BytesMut::new(), Vec::new());
+        for piece in input.chunks(step) {
+            buffer.extend_from_slice(piece);
+            lines.extend(std::iter::from_fn(|| codec.decode(&mut buffer).unwrap()));
+            assert!(buffer.len() <= limit && buffer.capacity() - buffer.len() >= READ);
+        }
+        lines.extend(std::iter::from_fn(|| codec.decode_eof(&mut buffer).unwrap()));
+        lines
+    }
+
+    #[test]
+    fn reads_stay_large_after_a_long_line() {
+        let lines = decode(&[&vec![0; 3 * ROOMY][..], b"\nnext"].concat(), 2 * ROOMY, READ);
+        assert_eq!(lines, [Line::TooLong(vec![0; HEAD].into()), Line::Whole("next".into())]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn lines_do_not_depend_on_how_the_bytes_arrive(
+            input in prop::collection::vec(prop_oneof![1 => Just(b'\n'), 8 => any::<u8>()], 0..200),
+            limit in 1..20_usize,
+            step in 1..50_usize,
+        ) {
+            let expected = input.split_inclusive(|byte| *byte == b'\n').map(|line| match line.strip_suffix(b"\n").unwrap_or(line) {
+                long if long.len() > limit => Line::TooLong(long[..limit].to_vec().into()),
+                line => Line::Whole(line.to_vec().into()),
+            });
+            prop_assert_eq!(decode(&input, limit, step), expected.collect::<Vec<_>>());
+        }
     }
 }

@@ -2,6 +2,8 @@
 
 mod cli;
 mod terminal_text;
+mod tui;
+mod web;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -14,7 +14,7 @@ use crate::rpc::Rpc;
 /// A real `codex app-server` and a client of it. Dropping it kills the server.
 pub struct Host {
     rpc: Rpc,
-    process: Child,
+    process: Option<Child>,
     workspace: PathBuf,
 }
 
@@ -34,16 +34,21 @@ impl Host {
 
     pub async fn private_with(world: &World, args: &[&str]) -> Self {
         let mut process = spawn(world, args);
-        Self::greet(Rpc::stdio(&mut process), process, world).await
+        Self::greet(Rpc::stdio(&mut process), Some(process), world).await
     }
 
     /// A server on the shared daemon's socket, as under Codex's own terminal UI.
     pub async fn daemon(world: &World) -> Self {
         let process = spawn(world, &["--listen", "unix://"]);
-        Self::greet(Rpc::websocket(daemon_socket(world).await), process, world).await
+        Self::greet(Rpc::websocket(daemon_socket(world).await), Some(process), world).await
     }
 
-    async fn greet(rpc: Rpc, process: Child, world: &World) -> Self {
+    /// One more client of the daemon that is already running.
+    pub async fn guest(world: &World) -> Self {
+        Self::greet(Rpc::websocket(daemon_socket(world).await), None, world).await
+    }
+
+    async fn greet(rpc: Rpc, process: Option<Child>, world: &World) -> Self {
         let hello =
             json!({ "clientInfo": { "name": "lab", "version": "0" }, "capabilities": { "experimentalApi": true } });
         rpc.call("initialize", hello).await;
@@ -52,7 +57,7 @@ impl Host {
     }
 
     pub fn pid(&self) -> u32 {
-        self.process.id().unwrap()
+        self.process.as_ref().and_then(Child::id).unwrap()
     }
 
     /// A thread in the workspace, with these `thread/start` params, that has had no turn.

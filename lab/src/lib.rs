@@ -3,6 +3,7 @@
 //! Only the model is made up. Every program runs with a clean environment and a home of its own, and talks to
 //! loopback alone. Nothing here uses btw's code, so it can judge it. Anything unexpected panics.
 
+pub mod browser;
 pub mod install;
 pub mod model;
 pub mod openclaw;
@@ -10,6 +11,7 @@ pub mod peer;
 pub mod processes;
 pub mod provider;
 pub mod rpc;
+pub mod soak;
 pub mod tape;
 
 mod host;
@@ -27,7 +29,7 @@ pub use terminal::Terminal;
 pub use world::{World, files_holding};
 
 /// How long anything may take on a busy machine before a test calls it stuck.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Waits until `look` finds something.
 pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {

@@ -60,6 +60,30 @@ impl Terminal {
         self.screen().contents()
     }
 
+    /// The screen as a page, cell by cell, for a picture of it.
+    pub fn as_html(&self) -> String {
+        const COLORS: [&str; 8] = ["#222", "#f77", "#7d9", "#ec7", "#8af", "#c9f", "#6dd", "#ddd"];
+        let screen = self.screen();
+        let cell = |row, column| {
+            let cell = screen.cell(row, column).unwrap();
+            let color =
+                if let vt100::Color::Idx(index) = cell.fgcolor() { COLORS[usize::from(index % 8)] } else { "#ddd" };
+            let paint =
+                if cell.inverse() { format!("background:{color};color:#16161a") } else { format!("color:{color}") };
+            let (weight, opacity) = (if cell.bold() { 700 } else { 400 }, if cell.dim() { 0.6 } else { 1.0 });
+            let text = if cell.has_contents() {
+                cell.contents().replace('&', "&amp;").replace('<', "&lt;")
+            } else {
+                " ".into()
+            };
+            format!("<span style='{paint};font-weight:{weight};opacity:{opacity}'>{text}</span>")
+        };
+        let (rows, columns) = screen.size();
+        let rows = (0..rows.get()).map(|row| (0..columns.get()).map(|column| cell(row, column)).collect::<String>());
+        let style = "margin:14px;background:#16161a;white-space:pre;font:15px/18px DejaVu Sans Mono,monospace";
+        format!("<!doctype html><meta charset=utf-8><body style='{style}'>{}", rows.collect::<Vec<_>>().join("\n"))
+    }
+
     /// Every byte that the program has written.
     pub fn raw(&self) -> String {
         String::from_utf8_lossy(&self.display.lock().unwrap().1).into_owned()

@@ -10,6 +10,24 @@ use tokio::process::Command;
 
 use crate::{Model, install};
 
+/// A real MCP server with the tools `ping` and `form`. The second asks the user to fill in a form.
+const MCP_SERVER: &str = r#"
+reply() { printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "$id" "$1"; }
+while read -r line; do
+  id=$(printf '%s' "$line" | sed -n 's/^{"jsonrpc":"2.0","id":\([0-9]*\),.*/\1/p')
+  case $line in
+    *'"initialize"'*) reply '{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"lab","version":"1"}}' ;;
+    *'"tools/list"'*) reply '{"tools":[{"name":"ping","inputSchema":{"type":"object"}},{"name":"form","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}]}' ;;
+    *'"name":"ping"'*) reply '{"content":[{"type":"text","text":"pong"}]}' ;;
+    *'"name":"form"'*)
+      echo '{"jsonrpc":"2.0","id":"f","method":"elicitation/create","params":{"message":"Name?","requestedSchema":{"type":"object","properties":{"name":{"type":"string"}}}}}'
+      read -r answer
+      case $answer in *decline*) verdict=declined ;; *) verdict=filled ;; esac
+      reply "{\"content\":[{\"type\":\"text\",\"text\":\"form $verdict\"}]}" ;;
+    *) [ -z "$id" ] || reply '{}' ;;
+  esac
+done"#;
+
 pub struct World {
     pub version: &'static str,
     pub model: Model,
@@ -53,6 +71,11 @@ stream_max_retries = 1
 "#
         );
         fs::write(self.codex_home().join("config.toml"), config).unwrap();
+    }
+
+    /// The config of an MCP server named `lab`, whose program is `mcp-server` in this world.
+    pub fn mcp_config(&self) -> String {
+        format!("[mcp_servers.lab]\ncommand = {:?}\nrequired = true\n", self.script("mcp-server", MCP_SERVER))
     }
 
     pub fn codex(&self) -> PathBuf {

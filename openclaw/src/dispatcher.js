@@ -16,6 +16,9 @@ const IN_USE_MS = 10 * 60_000;
 /** Lets OpenClaw deliver a reply before a fork competes with it. */
 const PREPARE_DELAY_MS = 30;
 
+/** @param {string} sessionKey */
+const agentOf = (sessionKey) => /^agent:([^:]+):/.exec(sessionKey)?.[1];
+
 export class Dispatcher {
   #conversations;
   /** @type {Map<string, Serve>} By agent, since each has a Codex home of its own. */
@@ -43,10 +46,11 @@ export class Dispatcher {
    * @param {OpenClawPluginApi} api
    * @param {{ sessionKey?: string, agentId?: string, runId: string, stream: string, data: Record<string, unknown> }} event
    */
-  observe(api, { sessionKey, agentId, ...event }) {
-    if (!sessionKey || !agentId) return;
+  observe(api, event) {
+    const { sessionKey = "" } = event;
+    const agentId = agentOf(sessionKey) ?? event.agentId ?? "";
     const current = () => setting(host.situation(api, sessionKey, agentId));
-    if (this.#conversations.observe({ sessionKey, ...event }, current)) this.#prepare(api, sessionKey, agentId);
+    if (this.#conversations.observe(event, current)) this.#prepare(api, sessionKey, agentId);
   }
 
   /**
@@ -59,13 +63,9 @@ export class Dispatcher {
     const { ctx } = event;
     const [sessionKey, text] = [ctx.CommandTargetSessionKey ?? event.sessionKey, ctx.CommandBody ?? ""];
     if (!sessionKey) return;
-    const conversation = this.#conversations.get(sessionKey);
-    if (!text.trimStart().startsWith("/")) {
-      if (!conversation.running) conversation.message = { text, runId: event.runId };
-      return;
-    }
+    if (!text.trimStart().startsWith("/")) return this.#conversations.expect(sessionKey, text, event.runId);
     // These commands can move a conversation to another thread without a turn.
-    if (/^\s*\/codex/i.test(text)) conversation.thread = undefined;
+    if (/^\s*\/codex/i.test(text)) this.#conversations.get(sessionKey).thread = undefined;
     if (!/btw|side/i.test(text) || !host.isAuthorizedCommand(api, event, context.cfg)) return;
 
     try {
@@ -89,7 +89,7 @@ export class Dispatcher {
    */
   async #reply(api, event, context, sessionKey) {
     const { ctx } = event;
-    const agentId = /^agent:([^:]+):/.exec(sessionKey)?.[1] ?? ctx.AgentId;
+    const agentId = agentOf(sessionKey) ?? ctx.AgentId;
     if (!agentId) throw new Error("the conversation's agent is not known");
     const serve = this.#serve(api, context.cfg, agentId);
     const command = await serve.call("side.parse", { text: ctx.CommandBody, botName: ctx.BotUsername });
@@ -107,8 +107,7 @@ export class Dispatcher {
     const [login, images] = await Promise.all([host.login(api, situation), host.images(api, event)]);
     await serve.call("account.login", login);
 
-    const conversation = this.#conversations.get(sessionKey);
-    const inFlight = conversation.running ? { prompt: conversation.message?.text } : undefined;
+    const inFlight = { prompt: this.#conversations.pendingPrompt(sessionKey) };
     const params = { ...child, runId: randomUUID(), question: command.question, images, inFlight };
     // A channel's result reaches only that chat, so nothing of it is broadcast. For a Gateway client's, OpenClaw shows
     // an event with a `sessionKey` only to those who may see that session.
@@ -119,7 +118,7 @@ export class Dispatcher {
       events?.emit("delta", { ...address, ...update }, { scope: "operator.read" });
     });
 
-    conversation.askedAt = Date.now();
+    this.#conversations.get(sessionKey).askedAt = Date.now();
     this.#prepare(api, sessionKey, agentId);
     return { text: result.text, btw: { question: command.question }, isError: result.isError };
   }
@@ -136,7 +135,8 @@ export class Dispatcher {
     const blocked = obstacle(situation);
     if (blocked) throw new Error(blocked);
     if (!thread) throw new Error("no Codex turn of this conversation has been seen since the Gateway started");
-    if (thread.setting !== setting(situation)) throw new Error("the conversation was reset or changed since its last turn");
+    if (thread.setting !== setting(situation))
+      throw new Error("the conversation was reset or changed since its last turn");
     return { situation, child: { threadId: thread.id, config: threadConfig(situation.config) } };
   }
 
@@ -148,7 +148,8 @@ export class Dispatcher {
   #prepare(api, sessionKey, agentId) {
     const { askedAt = 0 } = this.#conversations.get(sessionKey);
     if (api.pluginConfig?.prepare === false || Date.now() - askedAt > IN_USE_MS) return;
-    const prepare = async () => this.#servers.get(agentId)?.call("side.prepare", this.#child(api, sessionKey, agentId).child);
+    const prepare = async () =>
+      this.#servers.get(agentId)?.call("side.prepare", this.#child(api, sessionKey, agentId).child);
     // Without a prepared child the next question forks its own, and reports whatever is wrong.
     setTimeout(() => prepare().catch(() => {}), PREPARE_DELAY_MS).unref();
   }

@@ -15,7 +15,8 @@ import { resolveOpenAICodexAuthIdentity } from "openclaw/plugin-sdk/provider-aut
 /** @import { Situation } from "./policy.js" */
 
 /** OpenClaw keeps these from its own Codex too. */
-const WITHHELD = /^(OPENAI_API_KEY|CODEX_API_KEY|CODEX_ACCESS_TOKEN|NODE_PATH|LD_AUDIT|LD_LIBRARY_PATH|LD_PRELOAD|DYLD_.*)$/;
+const WITHHELD =
+  /^(OPENAI_API_KEY|CODEX_API_KEY|CODEX_ACCESS_TOKEN|NODE_PATH|LD_AUDIT|LD_LIBRARY_PATH|LD_PRELOAD|DYLD_.*)$/;
 
 /**
  * @param {OpenClawPluginApi} api
@@ -88,7 +89,10 @@ export function environment(api, cfg, agentId) {
  * @param {Situation} situation
  */
 export async function login(api, { config, session }) {
-  const { apiKey, mode, profileId } = await api.runtime.modelAuth.resolveApiKeyForProvider({ provider: "openai", cfg: config });
+  const { apiKey, mode, profileId } = await api.runtime.modelAuth.resolveApiKeyForProvider({
+    provider: "openai",
+    cfg: config,
+  });
   const hasOneAgent = Object.keys(config.agents?.entries ?? {}).length <= 1;
   if (!apiKey || profileId !== session.authProfileOverride || (profileId && !hasOneAgent)) {
     throw new Error("the conversation's login is not the one that plugins are given");

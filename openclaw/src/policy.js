@@ -4,7 +4,17 @@
 /** @typedef {Record<string, any>} Settings */
 
 /** These govern only OpenClaw's own tools, which btw's child never runs. */
-const HARMLESS_TOOL_SETTINGS = ["alsoAllow", "web", "media", "links", "sessions", "message", "agentToAgent", "elevated", "subagents"];
+const HARMLESS_TOOL_SETTINGS = [
+  "alsoAllow",
+  "web",
+  "media",
+  "links",
+  "sessions",
+  "message",
+  "agentToAgent",
+  "elevated",
+  "subagents",
+];
 const HARMLESS_CODEX_SETTINGS = ["sessionCatalog", "discovery", "codexDynamicToolsLoading", "codexDynamicToolsExclude"];
 const RESTRICTING_SESSION_FIELD = /^(exec|sandbox|inherited|spawnedBy|toolOverrides|incognito|acp)/;
 
@@ -13,13 +23,16 @@ const RESTRICTING_SESSION_FIELD = /^(exec|sandbox|inherited|spawnedBy|toolOverri
  * @returns {boolean} Whether anything is set in `value`.
  */
 const isSet = (value) =>
-  value !== null && typeof value === "object" ? Object.values(value).some(isSet) : value !== undefined && value !== null;
+  value !== null && typeof value === "object"
+    ? Object.values(value).some(isSet)
+    : value !== undefined && value !== null;
 
 /**
  * @param {Settings | undefined} settings
  * @param {string[]} known
  */
-const setsOtherThan = (settings, known) => Object.entries(settings ?? {}).some(([key, value]) => !known.includes(key) && isSet(value));
+const setsOtherThan = (settings, known) =>
+  Object.entries(settings ?? {}).some(([key, value]) => !known.includes(key) && isSet(value));
 
 /**
  * @param {unknown} value
@@ -27,11 +40,15 @@ const setsOtherThan = (settings, known) => Object.entries(settings ?? {}).some((
  * @returns {boolean} Whether a key that matches `name` is set anywhere in `value`.
  */
 const setsAnywhere = (value, name) =>
-  Object.entries(typeof value === "object" ? (value ?? {}) : {}).some(([key, inner]) => (name.test(key) ? isSet(inner) : setsAnywhere(inner, name)));
+  Object.entries(typeof value === "object" ? (value ?? {}) : {}).some(([key, inner]) =>
+    name.test(key) ? isSet(inner) : setsAnywhere(inner, name),
+  );
 
 /** @param {Settings | undefined} tools */
 const restrictsTools = (tools) =>
-  (tools?.profile ?? "full") !== "full" || setsOtherThan(tools, ["profile", ...HARMLESS_TOOL_SETTINGS]) || isSet(tools?.web?.search?.openaiCodex);
+  (tools?.profile ?? "full") !== "full" ||
+  setsOtherThan(tools, ["profile", ...HARMLESS_TOOL_SETTINGS]) ||
+  isSet(tools?.web?.search?.openaiCodex);
 
 /** @param {Settings | undefined} rules */
 const restrictsCommands = (rules) => (rules?.security ?? "full") !== "full" || (rules?.ask ?? "off") !== "off";
@@ -65,7 +82,10 @@ export function obstacle({ config, agentId, session, approvals }) {
     [commandRules.some(restrictsCommands), "exec approvals are configured"],
     [isSet(config.mcp?.servers), "MCP servers are configured in OpenClaw"],
     [isSet(config.gateway?.controlUi?.github), "OpenClaw hides a GitHub credential from commands"],
-    [setsOtherThan(config.plugins?.entries?.codex?.config, HARMLESS_CODEX_SETTINGS), "the Codex plugin has settings of its own"],
+    [
+      setsOtherThan(config.plugins?.entries?.codex?.config, HARMLESS_CODEX_SETTINGS),
+      "the Codex plugin has settings of its own",
+    ],
     [hasOwnRoute(config.models?.providers?.openai), "the OpenAI provider has settings of its own"],
   ];
   return checks.find(([applies]) => applies)?.[1];

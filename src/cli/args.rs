@@ -35,8 +35,13 @@ pub enum Command {
     Threads(ThreadsArgs),
     /// Serve JSON-RPC 2.0 for Gateways, on stdio or on a WebSocket
     Serve(ServeArgs),
+    /// Open a side chat in the browser
+    Web(WebArgs),
     /// Check Codex, its version, its login and the connection
     Doctor,
+    /// What `btw` does without a question.
+    #[command(skip)]
+    Terminal(ChildArgs),
     /// Print a completion script
     Completions {
         /// The shell to print it for
@@ -135,6 +140,26 @@ pub struct ServeArgs {
     /// Print the API's JSON Schema and exit
     #[arg(long)]
     pub schema: bool,
+}
+
+#[derive(Args)]
+pub struct WebArgs {
+    /// Print the address without opening it
+    #[arg(long)]
+    pub no_open: bool,
+    /// The loopback port [default: a free one]
+    #[arg(long)]
+    pub port: Option<u16>,
+    #[command(flatten)]
+    pub child: ChildArgs,
+}
+
+impl AskArgs {
+    /// A question, or a side chat if there is nothing that only a question could use.
+    pub fn into_command(mut self) -> Command {
+        let child = std::mem::take(&mut self.child);
+        if self == Self::default() { Command::Terminal(child) } else { Command::Ask(Self { child, ..self }) }
+    }
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {

@@ -9,7 +9,8 @@ mod plain;
 mod serve;
 mod threads;
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+use std::net::Ipv4Addr;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -24,6 +25,7 @@ use tracing_subscriber::prelude::*;
 
 use self::args::{AskArgs, Cli, Command};
 use crate::terminal_text::inert;
+use crate::{tui, web};
 
 const INTERRUPTED: u8 = 130;
 
@@ -51,7 +53,7 @@ fn start(Cli { command, ask, codex }: Cli) -> Result<()> {
     if command.is_some() && ask != AskArgs::default() {
         return Err(Usage("Options go after the command, as in `btw ask --read-only QUESTION`.".into()).into());
     }
-    let command = command.unwrap_or(Command::Ask(ask));
+    let command = command.unwrap_or_else(|| ask.into_command());
     let mut options = Options { codex: codex.into(), ..Options::default() };
     if let Command::Serve(args) = &command {
         (options.concurrency, options.queue) = (args.concurrency, args.queue);
@@ -60,14 +62,14 @@ fn start(Cli { command, ask, codex }: Cli) -> Result<()> {
 
     let runtime = match command {
         // One thread takes a connection's calls in order, and passes a delta on without waking another.
-        Command::Serve(_) => Builder::new_current_thread().enable_all().build()?,
+        Command::Serve(_) | Command::Web(_) => Builder::new_current_thread().enable_all().build()?,
         // The library gets a thread of its own, so that a blocked stdout holds up neither a timeout nor a signal.
         _ => Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
     };
     let ending = runtime.block_on(async {
         let btw = Btw::new(options);
         let interrupted = on_signal(&btw)?;
-        let ending = run(command, &btw).await;
+        let ending = run(command, &btw, &interrupted).await;
         btw.close().await;
         match ending {
             Err(_) if interrupted.is_cancelled() => {
@@ -81,8 +83,20 @@ fn start(Cli { command, ask, codex }: Cli) -> Result<()> {
     ending
 }
 
-async fn run(command: Command, btw: &Btw) -> Result<()> {
+async fn run(command: Command, btw: &Btw, interrupted: &CancellationToken) -> Result<()> {
+    let stopped = || Err(anyhow::anyhow!("interrupted"));
     match command {
+        Command::Terminal(_) if !(io::stdin().is_terminal() && io::stdout().is_terminal()) => {
+            Err(Usage("A side chat needs a terminal. Give a question, as in `btw what are you doing`.".into()).into())
+        }
+        Command::Terminal(child) => {
+            interrupted.run_until_cancelled(tui::run(btw, child.into())).await.unwrap_or_else(stopped)
+        }
+        Command::Web(args) => {
+            let socket = serve::listen((Ipv4Addr::LOCALHOST, args.port.unwrap_or(0)).into(), None).await?;
+            let serving = web::run(btw, socket, args.child.into(), !args.no_open);
+            interrupted.run_until_cancelled(serving).await.unwrap_or_else(stopped)
+        }
         Command::Ask(args) => ask::run(btw, args).await,
         Command::Threads(args) => threads::run(btw, args).await,
         Command::Serve(args) => serve::run(btw, args).await,

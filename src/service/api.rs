@@ -33,9 +33,18 @@ pub(super) struct Found {
     pub found: bool,
 }
 
-/// The reply to a call that has nothing to tell.
+/// Params or a result with nothing to tell.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub(super) struct Empty {}
+
+/// How the server is doing.
 #[derive(Clone, Serialize, JsonSchema)]
-pub(super) struct Done {}
+pub(super) struct Status {
+    /// btw's version.
+    pub version: &'static str,
+    /// Its living async tasks. At rest this does not grow.
+    pub tasks: usize,
+}
 
 /// A side chat to keep.
 #[derive(Deserialize, JsonSchema)]
@@ -108,13 +117,14 @@ pub fn schema() -> Value {
         "side.ask": types.method::<Question, Event>("notification"),
         "side.cancel": types.method::<CancelParams, Found>("result"),
         "side.respond": types.method::<RespondParams, Found>("result"),
-        "side.prepare": types.method::<ChildSpec, Done>("result"),
+        "side.prepare": types.method::<ChildSpec, Empty>("result"),
         "side.keep": types.method::<KeepParams, Kept>("result"),
         "side.parse": types.method::<ParseParams, Command>("result"),
         "chat.history": types.method::<HistoryParams, History>("result"),
         "chat.threads": types.method::<ThreadsParams, Threads>("result"),
-        "chat.watch": types.method::<WatchParams, Done>("notification"),
-        "account.login": types.method::<Login, Done>("result"),
+        "chat.watch": types.method::<WatchParams, Empty>("notification"),
+        "account.login": types.method::<Login, Empty>("result"),
+        "server.status": types.method::<Empty, Status>("result"),
     });
     let mut definitions = types.0.take_definitions(true);
     definitions.extend(types.1.take_definitions(true));

@@ -43,7 +43,7 @@ pub(super) fn module(caller: Arc<Caller>) -> Result<RpcModule<Caller>, RegisterM
         Ok(Found { found: caller.respond(&run_id, request_id, result) })
     })?;
     method(&mut module, "side.prepare", |caller, spec: ChildSpec| async move {
-        caller.btw.prepare(spec).await.map(|()| Done {})
+        caller.btw.prepare(spec).await.map(|()| Empty {})
     })?;
     method(&mut module, "side.keep", |caller, KeepParams { thread_id, history, config }| async move {
         caller.btw.keep(&ChildSpec { thread_id, config, ..ChildSpec::default() }, &history).await
@@ -58,7 +58,11 @@ pub(super) fn module(caller: Arc<Caller>) -> Result<RpcModule<Caller>, RegisterM
         Ok(Threads { threads: caller.btw.threads(cwd.as_deref(), limit.unwrap_or(PAGE)).await? })
     })?;
     method(&mut module, "account.login", |caller, login: Login| async move {
-        caller.btw.login(login).await.map(|()| Done {})
+        caller.btw.login(login).await.map(|()| Empty {})
+    })?;
+    method(&mut module, "server.status", |_, Empty {}| async move {
+        let tasks = tokio::runtime::Handle::current().metrics().num_alive_tasks();
+        Ok(Status { version: env!("CARGO_PKG_VERSION"), tasks })
     })?;
     Ok(module)
 }
@@ -83,7 +87,7 @@ async fn watch(params: Result<WatchParams, ErrorObjectOwned>, pending: PendingSu
     let relay = async {
         let mut changes = std::pin::pin!(changes.take_until(sink.closed()));
         while changes.next().await.is_some() {
-            notify(&sink, &Done {}).await;
+            notify(&sink, &Empty {}).await;
         }
     };
     caller.gone.run_until_cancelled(relay).await;

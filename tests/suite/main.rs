@@ -5,8 +5,11 @@ mod support;
 
 mod cli;
 mod codex;
+mod load;
 mod oneshot;
 mod openclaw;
 mod protocol;
 mod replay;
 mod service;
+mod tui;
+mod web;

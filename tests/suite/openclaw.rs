@@ -98,6 +98,12 @@ async fn during_a_run(openclaw: &OpenClaw, client: &Client) {
     model.script("which file", [Reply::text("It is ").wait(&finish_side).say("main.rs")]);
     let main_run = client.send("long task", json!({})).await;
     let parent = codex_request(model, "long task").await;
+    client
+        .0
+        .take("the run's start", |message| {
+            message["payload"]["runId"] == main_run && message["payload"]["data"]["phase"] == "start"
+        })
+        .await;
     let outsider = openclaw.connect(&["operator.pairing"]).await.unwrap();
 
     let image = json!({ "type": "image", "mimeType": "image/png", "fileName": "shot.png", "content": PIXEL });
@@ -151,7 +157,7 @@ async fn in_the_terminal_ui(openclaw: &OpenClaw) {
     tui.shows("/btw seen in the tui").await;
     tui.press("\r");
     tui.shows("Yes, plainly").await;
-    println!("{}", tui.text());
+    assert_has(&tui.text(), "BTW");
     assert!(codex_request(&openclaw.world.model, "seen in the tui").await.holds(BOUNDARY));
 }
 
@@ -221,6 +227,7 @@ async fn a_telegram_chat_on_a_chatgpt_login_is_served_and_not_broadcast() {
     let gateway = openclaw.start().await;
     let model = &openclaw.world.model;
 
+    model.script("first task", [Reply::text("NO_REPLY")]);
     telegram.receive(json!({ "text": "first task" }));
     codex_request(model, "first task").await;
     let command = json!([{ "type": "bot_command", "offset": 0, "length": 11 }]);

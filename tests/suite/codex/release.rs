@@ -4,7 +4,6 @@ use btw::{ErrorCode, Question};
 use btw_lab::{Gate, Host, Reply, World, processes, until};
 use serde_json::json;
 
-use super::mcp_config;
 use crate::support::*;
 
 async fn cancelling_or_dropping_closes_the_models_connection(world: World) {
@@ -58,7 +57,7 @@ async fn a_sub_agent_is_answered_and_stopped_too(world: World) {
 }
 
 async fn mcp_processes_return_to_where_they_were(world: World) {
-    world.configure(&mcp_config(&world));
+    world.configure(&world.mcp_config());
     let thread = Host::private(&world).await.thread(json!({})).await;
     let btw = btw(&world);
     for n in 0..20 {
@@ -70,7 +69,7 @@ async fn mcp_processes_return_to_where_they_were(world: World) {
 }
 
 async fn children_leave_the_daemon(world: World) {
-    world.configure(&mcp_config(&world));
+    world.configure(&world.mcp_config());
     let host = Host::daemon(&world).await;
     let (thread, btw) = (host.thread(json!({})).await, btw(&world));
     let processes = || processes::below(host.pid()).iter().filter(|p| p.command.contains("mcp-server")).count();

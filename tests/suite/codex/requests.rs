@@ -4,7 +4,6 @@ use btw::{Question, RequestKind};
 use btw_lab::{Host, Reply, World};
 use serde_json::json;
 
-use super::mcp_config;
 use crate::support::*;
 
 fn attended(thread: &str, text: &str) -> Question {
@@ -74,7 +73,7 @@ async fn a_host_tool_goes_to_the_caller_or_is_refused(world: World) {
 }
 
 async fn forms_are_refused_but_an_mcp_tool_can_be_approved(world: World) {
-    world.configure(&format!("features.default_mode_request_user_input = true\n{}", mcp_config(&world)));
+    world.configure(&format!("features.default_mode_request_user_input = true\n{}", world.mcp_config()));
     let options = json!([{ "label": "A", "description": "a" }, { "label": "B", "description": "b" }]);
     let questions = json!({ "questions": [{ "id": "q", "header": "Pick", "question": "Which?", "options": options }] });
     world.model.script("ask me", [Reply::new().call("request_user_input", questions), Reply::text("Over")]);

@@ -4,7 +4,6 @@ use btw::{Btw, ErrorCode, Question};
 use btw_lab::{Host, Reply, World};
 use serde_json::json;
 
-use super::mcp_config;
 use crate::support::*;
 
 const PERMISSIVE: &str = "sandbox_mode = \"danger-full-access\"\napproval_policy = \"never\"";
@@ -178,7 +177,7 @@ async fn on_the_daemon_the_child_inherits_even_unrecorded_overrides(world: World
 }
 
 async fn what_the_rollout_shows_of_tools_and_tier_is_kept(world: World) {
-    world.configure(&mcp_config(&world));
+    world.configure(&world.mcp_config());
     let host = Host::private(&world).await;
     let btw = btw(&world);
     let off = json!({ "mcp_servers.lab.enabled": false, "features.goals": false, "features.multi_agent": false });
