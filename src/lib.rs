@@ -38,6 +38,8 @@ pub mod service;
 mod side;
 
 pub use btw::{Btw, Options};
+#[cfg(fuzzing)]
+pub use codex::fuzz;
 pub use codex::{CodexOptions, Connect, History, Kept, Login, Message, Role, Server, Thread};
 pub use oneshot::{Runtime, Transcript, TranscriptError};
 pub use side::{

@@ -108,6 +108,47 @@ mod tests {
     }
 
     #[test]
+    fn any_markdown_gives_inert_rows_at_any_width() {
+        let pieces = [
+            "# ",
+            "> ",
+            "- ",
+            "1. ",
+            "```",
+            "|a|b|\n|-|-|\n",
+            "|",
+            "**",
+            "[^1]",
+            "[^1]: ",
+            "[x](y)",
+            "![x](y)",
+            "- [ ] ",
+            "$$",
+            "---",
+            "<b>",
+            ": ",
+            "> [!NOTE]",
+            "\n",
+            "\n\n",
+            "    ",
+            "\t",
+            "日本",
+            "e\u{301}",
+            "👩‍👩‍👧",
+            "word ",
+            "\x1b[",
+            "&#27;",
+            "\u{ad}",
+        ];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..5_000 {
+            let source: String = (0..random.usize(..25)).map(|_| random.choice(pieces).unwrap()).collect();
+            let shown = rows(markdown(&source, random.usize(..30))).concat();
+            assert!(!shown.contains(char::is_control), "{source:?}");
+        }
+    }
+
+    #[test]
     fn control_characters_are_inert_however_they_are_spelt() {
         assert_eq!(rows(markdown("a\x1b[2J &#27;]52;c &#x9d;", 80)), ["a\u{fffd}[2J \u{fffd}]52;c \u{fffd}"]);
     }

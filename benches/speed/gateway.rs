@@ -12,9 +12,12 @@ pub async fn run() {
     let mut built_in = None;
     for (name, prepare) in [("built-in", None), ("plugin, unprepared", Some(false)), ("plugin, prepared", Some(true))] {
         let openclaw = OpenClaw::new(BTW).await;
+        let log = openclaw.world.path("btw.log");
         if let Some(prepare) = prepare {
             openclaw.install_plugin().await;
-            openclaw.configure(json!({ "plugins": { "entries": { "btw": { "config": { "prepare": prepare } } } } }));
+            let logged = openclaw.world.script("btw", &format!("BTW_LOG=1 exec btw \"$@\" 2>> {log:?}"));
+            let config = json!({ "prepare": prepare, "command": logged });
+            openclaw.configure(json!({ "plugins": { "entries": { "btw": { "config": config } } } }));
         }
         let model = &openclaw.world.model;
         model.script("slowly", [Reply::new().say_slowly(&"word ".repeat(20), Duration::from_millis(100))]);
@@ -26,6 +29,9 @@ pub async fn run() {
 
         let first = time(&gateway.client, "instantly", 1, false).await;
         let result = time(&gateway.client, "instantly", 31, false).await;
+        if prepare == Some(false) {
+            profile(&std::fs::read_to_string(&log).unwrap());
+        }
         let first_text = time(&gateway.client, "slowly", 5, true).await;
         let parent =
             model.requests("second task").into_iter().rfind(|request| request.body["model"] != "utility").unwrap();
@@ -39,6 +45,20 @@ pub async fn run() {
             compare(&format!("{name}: /btw to its result"), result, "the built-in", peer[1]);
             compare(&format!("{name}: first text of a 2 s answer"), first_text, "the built-in", peer[2]);
         }
+    }
+}
+
+/// Prints how long btw waited for each step of Codex's.
+fn profile(log: &str) {
+    let mut steps = std::collections::BTreeMap::<_, Samples>::new();
+    for line in log.lines() {
+        let field = |name| line.split(' ').find_map(|word| word.strip_prefix(name));
+        if let (Some(step), Some(micros)) = (field("step="), field("micros=")) {
+            steps.entry(step).or_default().0.push(Duration::from_micros(micros.parse().unwrap()));
+        }
+    }
+    for (step, samples) in steps.iter().filter(|(_, samples)| samples.0.len() > 1) {
+        println!("plugin, unprepared: waiting for Codex, {step:<22} {:>6.1} ms", samples.median());
     }
 }
 

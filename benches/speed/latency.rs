@@ -98,7 +98,7 @@ impl Bench {
             let started = Instant::now();
             self.stdio.call("side.prepare", json!({ "threadId": self.parent })).await;
             // As someone types.
-            settle(Duration::from_secs(1).max(started.elapsed())).await;
+            settle(Duration::from_millis(600).max(started.elapsed())).await;
         }
         let started = Instant::now();
         join_all((0..at_once).map(async |n| self.ask(way, &format!("question {n}?")).await)).await;

@@ -16,7 +16,7 @@ use crate::{BTW, Samples, compare};
 /// From the call that finds the rollout to the fork, with the rollout padded by turns that are never compacted.
 pub async fn settings() {
     let mut medians = Vec::new();
-    for megabytes in [0, 100] {
+    for megabytes in [0, 2, 100] {
         let times = Arc::new(Mutex::new((Instant::now(), Samples::default())));
         let shared = times.clone();
         let peer = Peer::start(NEW, "answer", move |cue| {
@@ -47,7 +47,9 @@ pub async fn settings() {
         }
         medians.push(times.lock().unwrap().1.median());
     }
-    compare("reading the settings before a fork, 100 MB rollout", medians[1], "one turn", medians[0]);
+    for (peer_name, peer) in ["one turn", "2 MB rollout"].into_iter().zip(&medians) {
+        compare("reading the settings before a fork, 100 MB rollout", medians[2], peer_name, *peer);
+    }
 }
 
 /// The CPU time of `btw serve` for an input of a size that users bring, and for ten times that.

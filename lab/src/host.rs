@@ -104,7 +104,7 @@ impl Host {
     }
 }
 
-pub(crate) async fn daemon_socket(world: &World) -> tokio_tungstenite::WebSocketStream<UnixStream> {
+pub async fn daemon_socket(world: &World) -> tokio_tungstenite::WebSocketStream<UnixStream> {
     let socket = world.codex_home().join("app-server-control/app-server-control.sock");
     let stream = crate::eventually("the daemon", async || UnixStream::connect(&socket).await.ok()).await;
     tokio_tungstenite::client_async("ws://localhost/", stream).await.unwrap().0

@@ -21,7 +21,7 @@ mod world;
 
 use std::time::{Duration, Instant};
 
-pub use host::Host;
+pub use host::{Host, daemon_socket};
 pub use install::{NEW, OLD, VERSIONS};
 pub use model::{Gate, Model, Reply};
 pub use served::{Served, ask, events_of, join, result_of};

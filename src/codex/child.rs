@@ -3,14 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Serialize;
 use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use super::client::{CallError, Client};
+use super::call_error::CallError;
+use super::client::Client;
 use super::item::Item;
 use super::router::Incoming;
-use super::wire::{Notice, response_item};
+use super::wire::{Notice, ResponseItem};
 use crate::side::boundary::Message;
 
 /// An interrupt can miss a turn that is only just starting, so it is repeated until the turn ends.
@@ -21,6 +23,8 @@ pub(super) struct Child {
     pub client: Arc<Client>,
     pub id: String,
     pub inbox: Inbox,
+    /// Whether Codex has stored it and nobody wants it.
+    pub is_litter: bool,
 }
 
 /// What Codex sends about the child, in order. Reading it keeps track of what a release has to undo.
@@ -61,14 +65,20 @@ impl Inbox {
 }
 
 impl Child {
-    pub fn new(client: Arc<Client>, id: &str) -> Self {
-        Self { inbox: Inbox::new(client.router.open(id)), id: id.to_owned(), client }
+    pub fn new(client: Arc<Client>, id: &str, is_stored: bool) -> Self {
+        Self { inbox: Inbox::new(client.router.open(id)), id: id.to_owned(), client, is_litter: is_stored }
     }
 
     /// Appends `messages` to what the model will see.
     pub async fn inject(&self, messages: impl IntoIterator<Item = Message<'_>>) -> Result<(), CallError> {
-        let items: Vec<_> = messages.into_iter().map(response_item).collect();
-        self.client.tell("thread/inject_items", json!({ "threadId": self.id, "items": items })).await
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Params<'a> {
+            thread_id: &'a str,
+            items: Vec<ResponseItem<'a>>,
+        }
+        let items = messages.into_iter().map(ResponseItem::from).collect();
+        self.client.tell("thread/inject_items", Params { thread_id: &self.id, items }).await
     }
 }
 
@@ -76,13 +86,13 @@ impl Drop for Child {
     fn drop(&mut self) {
         let inbox = std::mem::replace(&mut self.inbox, Inbox::new(mpsc::unbounded_channel().1));
         self.client.router.take_refreshes(&self.id, false);
-        self.client.detach(release(self.client.clone(), std::mem::take(&mut self.id), inbox));
+        self.client.detach(release(self.client.clone(), std::mem::take(&mut self.id), inbox, self.is_litter));
     }
 }
 
 /// Stops the turn, then what it started, then lets go of the thread. A step that fails does not keep the next from
 /// being tried.
-async fn release(client: Arc<Client>, id: String, mut inbox: Inbox) {
+async fn release(client: Arc<Client>, id: String, mut inbox: Inbox, is_litter: bool) {
     for _ in 0..INTERRUPTS {
         let turn = match &inbox.turn {
             TurnState::Idle => break,
@@ -110,6 +120,9 @@ async fn release(client: Arc<Client>, id: String, mut inbox: Inbox) {
         client.tell("thread/backgroundTerminals/clean", json!({ "threadId": id })).await.ok();
     }
     client.tell("thread/unsubscribe", json!({ "threadId": id })).await.ok();
+    if is_litter {
+        client.tell("thread/delete", json!({ "threadId": id })).await.ok();
+    }
     client.router.forget(&id);
 }
 

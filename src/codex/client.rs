@@ -15,24 +15,24 @@ use futures_util::{SinkExt, StreamExt};
 use jsonrpsee::core::client::{self as rpc, ClientT, ReceivedMessage, TransportReceiverT, TransportSenderT};
 use jsonrpsee::core::traits::ToRpcParams;
 use semver::Version;
-use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-use super::router::{Router, TOO_LARGE};
+use super::call_error::{CallError, OVERLOADED};
+use super::router::Router;
 use super::transport::{INSTALL, Reach, Transport};
 use super::wire::MUTED;
-use crate::side::{Error, Result, excerpt, limits};
+use crate::side::{Error, Result, excerpt};
 
 const OLDEST: Version = Version::new(0, 154, 0);
 /// The first version known to have prediction mode, and to keep a turn's input out of its log.
 const MODERN: Version = Version::new(0, 177, 0);
-const OVERLOADED: i32 = -32001;
 /// Long, because forking a large thread is slow. A question has a timeout of its own.
 const CALL_TIMEOUT: Duration = Duration::from_secs(600);
 const LOGIN_PATIENCE: Duration = Duration::from_millis(500);
@@ -62,44 +62,6 @@ pub(super) struct Background {
 struct Tasks {
     tracker: TaskTracker,
     runtime: Handle,
-}
-
-/// Why a call failed.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum CallError {
-    #[error("the connection to Codex closed during {method}")]
-    Closed { method: &'static str },
-    #[error("Codex refused {method}: {message}")]
-    Refused { method: &'static str, code: i32, message: String },
-    #[error("Codex gave no usable reply to {method}: {cause}")]
-    Unusable { method: &'static str, cause: String },
-}
-
-impl From<CallError> for Error {
-    fn from(error: CallError) -> Self {
-        const NO_THREAD: [&str; 4] = ["no rollout found", "thread not loaded", "invalid thread id", "thread not found"];
-        match &error {
-            CallError::Closed { .. } => connection_lost(),
-            CallError::Refused { code: TOO_LARGE, .. } => too_large(),
-            CallError::Refused { code: OVERLOADED, .. } => {
-                Self::new(crate::ErrorCode::Busy, "Codex is overloaded. Ask again in a moment.")
-            }
-            CallError::Refused { method: "thread/read" | "thread/fork", message, .. }
-                if NO_THREAD.iter().any(|sign| message.contains(sign)) =>
-            {
-                Self::no_thread("Codex has no such thread, or it has had no turn yet")
-            }
-            _ => Self::unavailable(format!("{error}. Run `btw doctor` to check the set-up.")),
-        }
-    }
-}
-
-pub(super) fn connection_lost() -> Error {
-    Error::unavailable("The connection to Codex was lost. Ask again, and btw will reconnect.")
-}
-
-pub(super) fn too_large() -> Error {
-    limits::exceeded("A message from Codex", limits::LINE, "Ask for less at once.")
 }
 
 impl Client {
@@ -156,7 +118,11 @@ impl Client {
     }
 
     /// Calls `method`, and again a few times if Codex is overloaded, in which case it did nothing.
-    pub async fn call<R>(&self, method: &'static str, params: Value) -> std::result::Result<R, CallError>
+    pub async fn call<R>(
+        &self,
+        method: &'static str,
+        params: impl Serialize + Sync,
+    ) -> std::result::Result<R, CallError>
     where
         R: DeserializeOwned,
     {
@@ -167,7 +133,7 @@ impl Client {
             .retry(backoff)
             .when(|error| matches!(error, rpc::Error::Call(refusal) if refusal.code() == OVERLOADED))
             .await;
-        tracing::debug!(method, ok = reply.is_ok(), took = ?started.elapsed(), "called Codex");
+        tracing::debug!(step = method, micros = started.elapsed().as_micros(), ok = reply.is_ok());
         reply.map_err(|error| match error {
             rpc::Error::Call(refusal) => {
                 CallError::Refused { method, code: refusal.code(), message: excerpt(refusal.message(), 600) }
@@ -180,7 +146,11 @@ impl Client {
     }
 
     /// A call whose reply says nothing but that it worked.
-    pub async fn tell(&self, method: &'static str, params: Value) -> std::result::Result<(), CallError> {
+    pub async fn tell(
+        &self,
+        method: &'static str,
+        params: impl Serialize + Sync,
+    ) -> std::result::Result<(), CallError> {
         self.call::<IgnoredAny>(method, params).await.map(drop)
     }
 
@@ -269,9 +239,9 @@ async fn pump(
     }
 }
 
-struct Params<'a>(&'a Value);
+struct Params<'a, T>(&'a T);
 
-impl ToRpcParams for Params<'_> {
+impl<T: Serialize> ToRpcParams for Params<'_, T> {
     fn to_rpc_params(self) -> serde_json::Result<Option<Box<RawValue>>> {
         serde_json::value::to_raw_value(self.0).map(Some)
     }

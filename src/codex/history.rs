@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Thread;
-use super::client::{CallError, Client};
+use super::call_error::CallError;
+use super::client::Client;
 use super::item::Item;
 use super::parent::read_thread;
 use super::stamps::Stamps;

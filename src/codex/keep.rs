@@ -7,10 +7,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::fork::{Expected, Fork, Plan};
+use super::expected::Expected;
+use super::fork::{self, Fork};
 use super::overrides::Overrides;
 use super::parent::{Parent, read_thread};
 use super::permissions::Choice;
+use super::plan::Plan;
 use super::rollout::Depth;
 use crate::side::boundary::{self, Message, Role};
 use crate::side::{ChildSpec, Error, ErrorCode, Exchange, Result, excerpt};
@@ -34,17 +36,20 @@ pub(super) async fn keep(client: &Arc<Client>, spec: &ChildSpec, exchanges: &[Ex
     };
     Exchange::check_limits(exchanges)?;
     let parent = Parent::survey(client, read_thread(client, &spec.thread_id).await?, Depth::Whole).await?;
-    let Fork { child, plan, .. } = Plan::explicit(client, &parent, spec, false).await?.fork(client, &parent).await?;
+    let plan = Plan::explicit(client, &parent, spec, false).await?;
+    let options = resume_options(&plan.expected)?;
+    let Fork { mut child, .. } = fork::make(client, &parent, plan).await?;
 
     child.inject(boundary::side_chat(exchanges).chain([Message::new(Role::User, NOTE)])).await?;
     let name = format!("btw: {}", excerpt(&first.question, 60));
     client.tell("thread/name/set", json!({ "threadId": child.id, "name": name })).await?;
-    Ok(Kept { command: resume_command(&child.id, &plan.expected)?, thread_id: child.id.clone() })
+    child.is_litter = false;
+    Ok(Kept { command: format!("codex resume {} {options}", child.id), thread_id: child.id.clone() })
 }
 
 /// Spells out the thread's rights, because a bare `codex resume` would give it those of the config file.
-fn resume_command(thread: &str, kept: &Expected) -> Result<String> {
-    let mut words = vec!["codex".into(), "resume".into(), thread.into(), "--cd".into(), kept.cwd.display().to_string()];
+fn resume_options(kept: &Expected) -> Result<String> {
+    let mut words = vec!["--cd".into(), kept.cwd.display().to_string()];
     let mut config = Overrides::default();
     match kept.rights.request(&kept.cwd, &mut config)? {
         Choice::Mode(mode) => words.extend(["--sandbox".into(), mode.into()]),

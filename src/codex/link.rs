@@ -7,10 +7,10 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use tokio::time::{Instant, timeout};
 
-use super::client::{Background, Client, connection_lost};
+use super::call_error::connection_lost;
+use super::client::{Background, Client};
 use super::transport::{Reach, Transport};
 use super::{CodexOptions, Connect};
 use crate::side::{Error, Result};
@@ -139,7 +139,7 @@ async fn connect(options: Arc<CodexOptions>, login: Option<Login>, background: B
     let start = async {
         let client = Client::connect(Transport::open(&options, login.is_some()).await?, &background).await?;
         if let Some(login) = login {
-            client.tell("account/login/start", json!(login)).await?;
+            client.tell("account/login/start", login).await?;
         }
         Ok(client)
     };

@@ -1,8 +1,12 @@
 //! Everything that knows Codex's wire format and files. The rest of the crate sees only side events.
 
+mod call_error;
 mod child;
 mod client;
+mod expected;
 mod fork;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod history;
 mod hooks;
 mod item;
@@ -12,6 +16,7 @@ mod options;
 mod overrides;
 mod parent;
 mod permissions;
+mod plan;
 mod prepared;
 mod prompt_hook;
 mod requests;
@@ -20,6 +25,7 @@ mod rollout;
 mod router;
 mod runtime;
 mod stamps;
+mod teller;
 mod threads;
 mod tools;
 mod transport;

@@ -8,8 +8,10 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::client::{Client, connection_lost};
+use super::call_error::connection_lost;
+use super::client::Client;
 use super::fork::{self, Fork};
 use super::parent::read_thread;
 use super::stamps::Stamps;
@@ -31,6 +33,7 @@ struct Spare {
     client: Arc<Client>,
     expires: Instant,
     ready: Shared<BoxFuture<'static, Result<Arc<Ready>>>>,
+    _sweeper: AbortOnDropHandle<()>,
 }
 
 struct Ready {
@@ -52,10 +55,14 @@ impl Shelf {
                     spares.pop_front();
                 }
                 let ready = fork_ahead(client.clone(), spec.clone()).boxed().shared();
-                spares.push_back(Spare { spec, client, expires: Instant::now() + LIFETIME, ready: ready.clone() });
-                if spares.len() == 1 {
-                    tokio::spawn(sweep(Arc::downgrade(&self.0)));
-                }
+                let _sweeper = AbortOnDropHandle::new(tokio::spawn(sweep(Arc::downgrade(&self.0))));
+                spares.push_back(Spare {
+                    spec,
+                    client,
+                    expires: Instant::now() + LIFETIME,
+                    ready: ready.clone(),
+                    _sweeper,
+                });
                 ready
             }
         };
@@ -100,16 +107,12 @@ impl Spare {
     }
 }
 
-/// Releases stale children without waiting for a question, for as long as there are any.
+/// Releases stale children without waiting for a question.
 async fn sweep(spares: Weak<Spares>) {
     loop {
         tokio::time::sleep(SWEEP_INTERVAL).await;
         let Some(spares) = spares.upgrade() else { return };
-        let mut spares = spares.lock();
-        spares.retain(Spare::is_current);
-        if spares.is_empty() {
-            return;
-        }
+        spares.lock().retain(Spare::is_current);
     }
 }
 

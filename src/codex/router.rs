@@ -10,13 +10,11 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use super::call_error::TOO_LARGE;
 use super::requests::{ServerRequest, TOKEN_REFRESH};
 use super::transport::Reach;
 use super::wire::Notice;
 use crate::lines::Line;
-
-/// The code of the refusal that stands in for a reply over the line limit.
-pub(super) const TOO_LARGE: i32 = -32099;
 
 pub(super) struct Router {
     outgoing: mpsc::UnboundedSender<String>,

@@ -5,15 +5,15 @@ use std::path::Path;
 use std::pin::Pin;
 
 use futures_util::stream::BoxStream;
-use futures_util::{Sink, SinkExt, StreamExt, future};
-use tokio::io::{AsyncRead, AsyncWrite};
+use futures_util::{Sink, SinkExt, StreamExt, future, sink};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::process::Command;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{self, Message};
-use tokio_util::codec::{FramedWrite, LinesCodec};
+use tokio_util::bytes::Buf;
 
 use super::{CodexOptions, Connect};
 use crate::lines::{self, Line};
@@ -83,7 +83,10 @@ impl Transport {
                 "Cannot start Codex as `{name}`: {error}. Install it with `{INSTALL}`, or name it with --codex or BTW_CODEX."
             ))
         })?;
-        let outgoing = SinkExt::<String>::sink_map_err(FramedWrite::new(stdin, LinesCodec::new()), io::Error::other);
+        // No buffer of its own, which would stay as large as the largest message.
+        let outgoing = sink::unfold(stdin, |mut stdin, message: String| async move {
+            stdin.write_all_buf(&mut message.as_bytes().chain(&b"\n"[..])).await.map(|()| stdin)
+        });
         Ok(Self {
             incoming: lines::read(stdout, limits::LINE).boxed(),
             outgoing: Box::pin(outgoing),

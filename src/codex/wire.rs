@@ -2,10 +2,11 @@
 //!
 //! They are written by hand and take only the fields that we use, so that a newer Codex can add what it likes.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::item::Item;
 use crate::side::Usage;
@@ -149,13 +150,29 @@ impl Notice {
     }
 }
 
-/// A message as the Responses API has it, which is what `thread/inject_items` takes.
-pub(super) fn response_item(message: Message) -> Value {
-    let (role, kind) = match message.role {
-        Role::User => ("user", "input_text"),
-        Role::Assistant => ("assistant", "output_text"),
-    };
-    let mut content = vec![json!({ "type": kind, "text": message.text })];
-    content.extend(message.images.iter().map(|image| json!({ "type": "input_image", "image_url": image.data_url() })));
-    json!({ "type": "message", "role": role, "content": content })
+/// A message as the Responses API has it, which is what `thread/inject_items` takes. It borrows, since images are large.
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "message")]
+pub(super) struct ResponseItem<'a> {
+    role: &'static str,
+    content: Vec<Content<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Content<'a> {
+    InputText { text: Cow<'a, str> },
+    OutputText { text: Cow<'a, str> },
+    InputImage { image_url: &'a str },
+}
+
+impl<'a> From<Message<'a>> for ResponseItem<'a> {
+    fn from(Message { role, text, images }: Message<'a>) -> Self {
+        let (role, text) = match role {
+            Role::User => ("user", Content::InputText { text }),
+            Role::Assistant => ("assistant", Content::OutputText { text }),
+        };
+        let images = images.iter().map(|image| Content::InputImage { image_url: image.data_url() });
+        Self { role, content: std::iter::once(text).chain(images).collect() }
+    }
 }

@@ -40,7 +40,7 @@ impl Conversation {
             }
             "" => return Err("is no message, because it has no \"role\""),
             // An item of the Responses API, or a record that only its own program needs.
-            _ => drop(self.tool_part(record)),
+            _ => self.tool_part(record),
         }
         if let Some(id) = record["uuid"].as_str() {
             self.lengths.insert(id.to_owned(), self.snapshot.len());

@@ -91,9 +91,14 @@ impl TryFrom<Box<RawValue>> for Transcript {
     type Error = String;
 
     fn try_from(json: Box<RawValue>) -> Result<Self, String> {
-        let file = serde_json::from_str::<String>(json.get());
-        Self::read(file.as_deref().unwrap_or(json.get()).as_bytes())
-            .map_err(|error| format!("in the transcript, {error}"))
+        let transcript = match serde_json::from_str::<String>(json.get()) {
+            Ok(file) => Self::read(file.as_bytes()),
+            Err(_) => {
+                let mut conversation = Conversation::default();
+                read_document(json.get().as_bytes(), &mut conversation).map(|()| Self(Arc::new(conversation.finish())))
+            }
+        };
+        transcript.map_err(|error| format!("in the transcript, {error}"))
     }
 }
 

@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use btw::{Btw, Connect, ErrorCode, Login, Question, RequestKind};
 use btw_lab::{Host, Reply, World, eventually, processes};
+use futures_util::{StreamExt, TryStreamExt};
 use serde_json::json;
 
 use crate::support::*;
@@ -55,6 +56,30 @@ async fn a_websocket_server_needs_its_token(world: World) {
     assert_has(ask(&Btw::new(options.clone()), &thread, "hi").await.error(ErrorCode::Unavailable), "BTW_CODEX_TOKEN");
     options.codex.token = Some("made-up".into());
     assert_eq!(ask(&Btw::new(options), &thread, "hi").await.text(), "Re: hi");
+}
+
+async fn a_server_on_another_machine_is_asked_for_the_rollout(world: World) {
+    world.configure("sandbox_mode = \"danger-full-access\"");
+    world.model.script("try it", [Reply::run("touch made"), Reply::text("Tried")]);
+    let thread = Host::private(&world).await.thread(json!({ "sandbox": "read-only" })).await;
+    let _daemon = Host::daemon(&world).await;
+    // A relay that moves Codex's home out of our sight.
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut options = options(&world);
+    options.codex.connect = Connect::WebSocket(format!("ws://{}", listener.local_addr().unwrap()));
+    let (here, there) = (world.codex_home().display().to_string(), "/another-machine");
+    let relay = async {
+        let (to_btw, from_btw) =
+            tokio_tungstenite::accept_async(listener.accept().await.unwrap().0).await.unwrap().split();
+        let (to_codex, from_codex) = btw_lab::daemon_socket(&world).await.split();
+        let up = from_btw.map_ok(|message| message.to_string().replace(there, &here).into()).forward(to_codex);
+        let down = from_codex.map_ok(|message| message.to_string().replace(&here, there).into()).forward(to_btw);
+        panic!("the relay ended: {:?}", tokio::try_join!(up, down))
+    };
+    let btw = Btw::new(options);
+    let told = tokio::select! { told = ask(&btw, &thread, "try it") => told, never = relay => never };
+    assert_eq!(told.text(), "Tried");
+    assert!(!world.workspace().join("made").exists());
 }
 
 async fn a_dead_daemons_socket_is_passed_over(world: World) {
@@ -115,6 +140,7 @@ async fn an_expired_chatgpt_token_is_refreshed_by_the_caller(world: World) {
 on_codex!(both:
     a_killed_codex_fails_each_open_question_once_and_is_replaced,
     a_websocket_server_needs_its_token,
+    a_server_on_another_machine_is_asked_for_the_rollout,
     a_dead_daemons_socket_is_passed_over,
     a_handed_over_api_key_stays_in_memory,
     an_expired_chatgpt_token_is_refreshed_by_the_caller,

@@ -36,6 +36,10 @@ async fn a_child_that_is_not_as_its_parent_is_released_unasked() {
         hear(btw.ask(question())).await.error(ErrorCode::UnsafeFork);
     }
     peer.hears("thread/unsubscribe", changes.len()).await;
+    assert_eq!(
+        peer.heard("thread/delete").iter().map(|call| &call["params"]["threadId"]).collect::<Vec<_>>(),
+        ["CHILD-1"]
+    );
     assert!(peer.heard("thread/inject_items").is_empty() && peer.heard("turn/start").is_empty());
 }
 

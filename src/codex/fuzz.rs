@@ -1,0 +1,77 @@
+//! What must hold for any bytes from Codex. `.fuzz/` drives these, and the tests below run them on damaged fixtures.
+
+use std::io::Cursor;
+
+use futures_util::{FutureExt, StreamExt};
+use tokio::sync::mpsc;
+
+use super::overrides::Overrides;
+use super::permissions::{Rights, Summary};
+use super::rollout::{self, Depth};
+use super::router::Router;
+use super::transport::Reach;
+use crate::lines;
+
+/// jsonrpsee, which dies of anything else, gets only valid replies, and one at most to each call.
+pub fn line_reader(bytes: &[u8]) {
+    const CALLS: usize = 8;
+    let (outgoing, mut sent) = mpsc::unbounded_channel();
+    let router = Router::new(outgoing, Reach::Own);
+    (0..CALLS).for_each(|id| router.send_call(format!(r#"{{"id":{id}}}"#)).expect("a valid call"));
+    let inbox = router.open("CHILD");
+
+    let lines: Vec<_> = lines::read(bytes, 600).collect().now_or_never().expect("a slice never blocks");
+    let mut answered = [false; CALLS];
+    for reply in lines.into_iter().filter_map(|line| router.dispatch(line)) {
+        let reply: jsonrpsee::types::Response<&serde_json::value::RawValue> =
+            serde_json::from_str(&reply).expect("a valid reply");
+        let id = *reply.id.as_number().expect("a numeric id") as usize;
+        assert!(!std::mem::replace(&mut answered[id], true));
+    }
+    drop(inbox);
+    while let Ok(message) = sent.try_recv() {
+        assert!(!message.contains('\n') && !message.ends_with(r#""result":{"decision":"accept"}}"#));
+    }
+}
+
+/// Whatever is read from a rollout, a read-only child gets no sandbox that writes or connects.
+pub fn rollout_reader(bytes: &[u8]) {
+    let Ok(recorded) = rollout::read(Cursor::new(bytes), Depth::Glance) else { return };
+    let mut overrides = Overrides::default();
+    recorded.tools.restrict(["a.b".to_owned()].iter(), &mut overrides);
+    let Some(settings) = recorded.settings else { return };
+    Rights::of(&settings, false).request(&settings.cwd, &mut overrides).ok();
+
+    let narrowed = Rights::of(&settings, true);
+    let workspace = Summary::WorkspaceWrite {
+        writable_roots: Vec::new(),
+        network_access: false,
+        exclude_tmpdir_env_var: true,
+        exclude_slash_tmp: true,
+    };
+    let wider = [Summary::DangerFullAccess, Summary::ReadOnly { network_access: true }, workspace];
+    assert!(wider.iter().all(|sandbox| !narrowed.cover(sandbox, &settings.cwd)));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_fixtures_break_neither_reader() {
+        let tape = std::fs::read_to_string(btw_lab::tape::path(btw_lab::NEW, "approval")).unwrap();
+        let mut random = fastrand::Rng::with_seed(1);
+        for (who, reader) in [("codex", line_reader as fn(&[u8])), ("rollout", rollout_reader)] {
+            let lines = tape.lines().filter_map(|line| line.strip_prefix(&format!("{{\"{who}\":"))?.strip_suffix('}'));
+            let whole = lines.collect::<Vec<_>>().join("\n").into_bytes();
+            for _ in 0..300 {
+                let mut damaged = whole.clone();
+                for _ in 0..random.usize(..10) {
+                    let (at, from) = (random.usize(..damaged.len() - 40), random.usize(..whole.len() - 40));
+                    damaged.splice(at..at + random.usize(..10), whole[from..from + random.usize(..10)].iter().copied());
+                }
+                reader(&damaged);
+            }
+        }
+    }
+}

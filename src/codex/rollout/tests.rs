@@ -1,0 +1,71 @@
+use std::io::Cursor;
+
+use serde_json::json;
+
+use super::*;
+
+fn settings(model: &str) -> Value {
+    json!({ "model": model, "cwd": "/p", "approval_policy": "never", "permission_profile": { "type": "disabled" } })
+}
+
+fn turn(model: &str) -> String {
+    format!("{}\n", json!({ "type": "turn_context", "payload": settings(model) }))
+}
+
+fn event(kind: &str) -> String {
+    format!("{}\n", json!({ "type": "event_msg", "payload": { "type": kind, "thread_settings": settings("changed") } }))
+}
+
+fn item(text: &str) -> String {
+    format!("{}\n", json!({ "type": "response_item", "payload": { "type": "message", "text": text } }))
+}
+
+fn model(rollout: &[String]) -> io::Result<String> {
+    Ok(read(Cursor::new(rollout.concat()), Depth::Glance)?.settings.unwrap().model)
+}
+
+#[test]
+fn the_newest_record_of_either_kind_decides() {
+    assert_eq!(model(&[turn("old"), event("thread_settings_applied")]).unwrap(), "changed");
+    assert_eq!(model(&[event("thread_settings_applied"), turn("new"), item(&"x".repeat(5 << 20))]).unwrap(), "new");
+}
+
+#[test]
+fn a_message_cannot_pose_as_settings() {
+    assert_eq!(model(&[turn("real"), item(&turn("forged"))]).unwrap(), "real");
+}
+
+#[test]
+fn damage_fails_only_where_it_hides_the_newest_settings() {
+    let torn = turn("torn").replace("}\n", "\n");
+    assert!(model(&[turn("old"), torn.clone(), item("later")]).is_err());
+    assert_eq!(model(&[torn.clone(), turn("new")]).unwrap(), "new");
+    assert_eq!(model(&[turn("old"), torn.trim_end().into()]).unwrap(), "old");
+}
+
+#[test]
+fn a_turn_is_starting_until_its_prompt_is_recorded() {
+    let steps = [event("task_started"), item("context"), turn("m"), item("prompt"), event("task_complete")];
+    let starting = |count: usize| read(Cursor::new(steps[..count].concat()), Depth::Glance).unwrap().starting;
+    assert_eq!([0, 1, 2, 3, 4, 5].map(starting), [true, true, true, true, false, false]);
+}
+
+#[test]
+fn a_glance_reads_no_more_of_a_long_rollout() {
+    struct Counting<'a>(Cursor<&'a [u8]>, usize);
+    impl Read for Counting<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            self.0.read(buffer).inspect(|length| self.1 += length)
+        }
+    }
+    impl Seek for Counting<'_> {
+        fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+            self.0.seek(to)
+        }
+    }
+
+    let rollout = (turn("m") + &item(&"x".repeat(10_000))).repeat(10_000);
+    let mut source = Counting(Cursor::new(rollout.as_bytes()), 0);
+    assert!(read(&mut source, Depth::Glance).unwrap().has_gap);
+    assert!(source.1 < 2 << 20, "{} bytes were read", source.1);
+}
