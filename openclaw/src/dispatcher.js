@@ -115,7 +115,11 @@ export class Dispatcher {
     if (!events) Promise.resolve(context.onReplyStart?.()).catch(() => {});
     const address = { runId: event.runId ?? params.runId, sessionKey, agentId };
     const result = await ask(serve, params, context.abortSignal, (update) => {
-      events?.emit("delta", { ...address, ...update }, { scope: "operator.read" });
+      try {
+        events?.emit("delta", { ...address, ...update }, { scope: "operator.read" });
+      } catch {
+        // OpenClaw refuses a very large event. The result has all of the text.
+      }
     });
 
     this.#conversations.get(sessionKey).askedAt = Date.now();

@@ -65,7 +65,7 @@ impl Builder {
         } else {
             text.to_owned()
         };
-        let role = role.chars().filter(char::is_ascii_alphanumeric).take(20).collect();
+        let role = role.chars().filter(|letter| letter.is_alphanumeric()).take(20).collect();
         self.push(Entry { role, text, is_shortened, awaits: None });
     }
 

@@ -121,6 +121,37 @@ async fn the_model_and_effort_are_the_parents_unless_asked_otherwise(world: Worl
     }
 }
 
+async fn every_kind_of_approval_policy_and_reviewer_is_kept(world: World) {
+    world.configure(PERMISSIVE);
+    let host = Host::private(&world).await;
+    let btw = btw(&world);
+    let granular = json!({ "sandbox_approval": true, "rules": false, "mcp_elicitations": false });
+    for (policy, reviewer) in
+        [(json!("untrusted"), "user"), (json!({ "granular": granular }), "user"), (json!("on-request"), "auto_review")]
+    {
+        let parent = json!({ "sandbox": "workspace-write", "approvalPolicy": policy, "approvalsReviewer": reviewer });
+        ask(&btw, &host.thread(parent).await, "policy?").await.text();
+        // Codex would describe other rights to the model in a second message.
+        let texts = world.model.request("policy?").await.texts();
+        assert_eq!(texts.iter().filter(|text| text.contains("<permissions instructions>")).count(), 1, "{policy}");
+    }
+}
+
+async fn an_external_sandbox_and_a_missing_environment_carry_over(world: World) {
+    let host = Host::private(&world).await;
+    let btw = btw(&world);
+    let thread = host.empty_thread(json!({})).await;
+    let (input, external) =
+        (json!([{ "type": "text", "text": "work" }]), json!({ "type": "externalSandbox", "networkAccess": "enabled" }));
+    host.call("turn/start", json!({ "threadId": thread, "input": input, "sandboxPolicy": external })).await;
+    host.finish_turn(&thread).await;
+    assert!(abilities(&world, &btw, Question::new(thread, "probe")).await.contains(&"outside".into()));
+
+    ask(&btw, &host.thread(json!({ "environments": [] })).await, "tools?").await.text();
+    let (parent, side) = (world.model.request("the main task").await, world.model.request("tools?").await);
+    assert!(side.tools().iter().all(|tool| parent.tools().contains(tool)), "{:?}", side.tools());
+}
+
 async fn plan_mode_stays_on(world: World) {
     let host = Host::private(&world).await;
     let thread = host.empty_thread(json!({})).await;
@@ -219,6 +250,8 @@ on_codex!(both:
     a_profile_that_has_grown_wider_is_refused,
     read_only_narrows_and_keeps_denials,
     the_model_and_effort_are_the_parents_unless_asked_otherwise,
+    every_kind_of_approval_policy_and_reviewer_is_kept,
+    an_external_sandbox_and_a_missing_environment_carry_over,
     plan_mode_stays_on,
     tools_that_the_parent_turned_off_stay_off,
     a_gateway_can_repeat_the_parents_overrides_but_not_widen_with_them,
