@@ -101,8 +101,7 @@ impl Btw {
 
     /// The thread that a question from `folder` is about by default.
     pub async fn latest_thread(&self, folder: &Path) -> Result<Thread> {
-        let none = || Error::no_thread(format!("There is no Codex thread in {} yet", folder.display()));
-        self.threads(Some(folder), 1).await?.into_iter().next().ok_or_else(none)
+        self.0.codex.latest_thread(folder).await
     }
 
     /// The newest messages of a thread, or with a `cursor` older ones. Codex gives at most 100 at a time.

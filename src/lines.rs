@@ -125,7 +125,8 @@ mod tests {
             limit in 1..20_usize,
             step in 1..50_usize,
         ) {
-            let expected = input.split_inclusive(|byte| *byte == b'\n').map(|line| match line.strip_suffix(b"\n").unwrap_or(line) {
+            let lines = input.split_inclusive(|byte| *byte == b'\n');
+            let expected = lines.map(|line| match line.strip_suffix(b"\n").unwrap_or(line) {
                 long if long.len() > limit => Line::TooLong(long[..limit].to_vec().into()),
                 line => Line::Whole(line.to_vec().into()),
             });

@@ -9,7 +9,12 @@ pub async fn start(world: &World) -> Host {
 
 /// Forks, injects and starts the turn. Returns the child.
 pub async fn begin(codex: &Host, parent: &str, question: &str) -> String {
-    let fork = json!({ "threadId": parent, "ephemeral": true, "excludeTurns": true, "config": { "thread_unload_delay_secs": 0 } });
+    let fork = json!({
+        "threadId": parent,
+        "ephemeral": true,
+        "excludeTurns": true,
+        "config": { "thread_unload_delay_secs": 0 },
+    });
     let child = codex.call("thread/fork", fork).await["thread"]["id"].as_str().unwrap().to_owned();
     let items = [include_str!("../../src/side/boundary.txt"), question].map(message);
     codex.call("thread/inject_items", json!({ "threadId": child, "items": items })).await;

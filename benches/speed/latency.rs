@@ -49,12 +49,15 @@ pub async fn run(size: &str, megabytes: usize, rounds: usize) {
         // Old Codex ignores a fork's own delay, and would pile up children on the daemon.
         world.configure("thread_unload_delay_secs = 0");
         let daemon = Host::daemon(&world).await;
-        let parent = daemon.empty_thread(json!({})).await;
-        for _ in 0..megabytes {
-            let items = vec![bare::message(&"some words ".repeat(909)); 100];
+        let parent = daemon.thread(json!({})).await;
+        // Half a megabyte a turn, since Codex would compact more than that at once.
+        for _ in 0..2 * megabytes {
+            world.model.forget();
+            let items = vec![bare::message(&"some words ".repeat(910)); 50];
             daemon.call("thread/inject_items", json!({ "threadId": parent, "items": items })).await;
+            daemon.turn(&parent, "the main task").await;
         }
-        daemon.turn(&parent, "the main task").await;
+        assert!(world.model.request("the main task").await.texts().concat().len() >= megabytes * 1_000_000);
 
         let codex = CodexOptions { connect: Connect::Stdio, program: world.codex(), env: world.env(), token: None };
         let serve = ["serve", "--connect", "stdio"];

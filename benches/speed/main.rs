@@ -21,7 +21,7 @@ async fn main() {
     let benchmarks = [
         ("latency-small", latency::run("one turn", 0, 31).boxed_local()),
         ("latency-1mb", latency::run("1 MB", 1, 11).boxed_local()),
-        ("latency-20mb", latency::run("20 MB", 20, 3).boxed_local()),
+        ("latency-20mb", latency::run("20 MB", 20, 9).boxed_local()),
         ("deltas", resources::deltas().boxed_local()),
         ("leftovers", resources::leftovers().boxed_local()),
         ("settings", scaling::settings().boxed_local()),

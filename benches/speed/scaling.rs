@@ -65,11 +65,11 @@ pub async fn inputs() {
             700_000,
             |bytes| json!({ "history": vec![json!({ "question": "q", "answer": words(10_000) }); bytes / 10_000] }),
         ),
-        (
-            "image",
-            2_000_000,
-            |bytes| json!({ "images": [format!("data:image/gif;base64,{}", BASE64_STANDARD.encode(format!("GIF89a{}", words(bytes))))] }),
-        ),
+        ("image", 2_000_000, |bytes| {
+            json!({
+                "images": [format!("data:image/gif;base64,{}", BASE64_STANDARD.encode(format!("GIF89a{}", words(bytes))))],
+            })
+        }),
         ("transcript", 2_000_000, |bytes| {
             let messages = vec![json!({ "role": "user", "content": words(1_000) }); bytes / 1_000];
             json!({ "threadId": null, "runtime": "direct", "model": "openai/scripted", "transcript": messages })

@@ -94,8 +94,18 @@ struct Dialect {
 fn dialect(path: &str, status: u16, message: &str) -> Option<Dialect> {
     let (first, second) = ANSWER.split_at(6);
     Some(if path.ends_with("/chat/completions") {
-        let chunk = |delta: Value, finish: Value| json!({ "object": "chat.completion.chunk", "choices": [{ "index": 0, "delta": delta, "finish_reason": finish }] });
-        let usage = json!({ "prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105, "prompt_tokens_details": { "cached_tokens": 80 } });
+        let chunk = |delta: Value, finish: Value| {
+            json!({
+                "object": "chat.completion.chunk",
+                "choices": [{ "index": 0, "delta": delta, "finish_reason": finish }],
+            })
+        };
+        let usage = json!({
+            "prompt_tokens": 100,
+            "completion_tokens": 5,
+            "total_tokens": 105,
+            "prompt_tokens_details": { "cached_tokens": 80 },
+        });
         Dialect {
             head: vec![chunk(json!({ "role": "assistant", "content": first }), Value::Null)],
             tail: vec![
@@ -104,12 +114,27 @@ fn dialect(path: &str, status: u16, message: &str) -> Option<Dialect> {
                 json!({ "object": "chat.completion.chunk", "choices": [], "usage": usage }),
                 "[DONE]".into(),
             ],
-            error: json!({ "error": { "message": message, "type": if status < 500 { "invalid_request_error" } else { "server_error" } } }),
+            error: json!({
+                "error": { "message": message, "type": if status < 500 { "invalid_request_error" } else { "server_error" } },
+            }),
         }
     } else if path.contains("/v1/messages") {
-        let delta = |text: &str| json!({ "type": "content_block_delta", "index": 0, "delta": { "type": "text_delta", "text": text } });
+        let delta = |text: &str| {
+            json!({
+                "type": "content_block_delta",
+                "index": 0,
+                "delta": { "type": "text_delta", "text": text },
+            })
+        };
         let usage = json!({ "input_tokens": 20, "cache_read_input_tokens": 80, "output_tokens": 1 });
-        let start = json!({ "id": "msg_1", "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage });
+        let start = json!({
+            "id": "msg_1",
+            "type": "message",
+            "role": "assistant",
+            "model": "scripted",
+            "content": [],
+            "usage": usage,
+        });
         Dialect {
             head: vec![
                 json!({ "type": "message_start", "message": start }),
@@ -120,20 +145,34 @@ fn dialect(path: &str, status: u16, message: &str) -> Option<Dialect> {
             tail: vec![
                 delta(second),
                 json!({ "type": "content_block_stop", "index": 0 }),
-                json!({ "type": "message_delta", "delta": { "stop_reason": "end_turn" }, "usage": { "output_tokens": 5 } }),
+                json!({
+                    "type": "message_delta",
+                    "delta": { "stop_reason": "end_turn" },
+                    "usage": { "output_tokens": 5 },
+                }),
                 json!({ "type": "message_stop" }),
             ],
-            error: json!({ "type": "error", "error": { "type": if status < 500 { "invalid_request_error" } else { "overloaded_error" }, "message": message } }),
+            error: json!({
+                "type": "error",
+                "error": { "type": if status < 500 { "invalid_request_error" } else { "overloaded_error" }, "message": message },
+            }),
         }
     } else if path.ends_with(":streamGenerateContent?alt=sse") {
         let chunk = |parts: Value| json!({ "candidates": [{ "content": { "role": "model", "parts": parts } }] });
         let mut last = chunk(json!([{ "text": second }]));
         last["candidates"][0]["finishReason"] = "STOP".into();
-        last["usageMetadata"] = json!({ "promptTokenCount": 100, "cachedContentTokenCount": 80, "candidatesTokenCount": 5, "totalTokenCount": 105 });
+        last["usageMetadata"] = json!({
+            "promptTokenCount": 100,
+            "cachedContentTokenCount": 80,
+            "candidatesTokenCount": 5,
+            "totalTokenCount": 105,
+        });
         Dialect {
             head: vec![chunk(json!([{ "text": "Thinking", "thought": true }])), chunk(json!([{ "text": first }]))],
             tail: vec![last],
-            error: json!({ "error": { "code": status, "message": message, "status": if status < 500 { "INVALID_ARGUMENT" } else { "UNAVAILABLE" } } }),
+            error: json!({
+                "error": { "code": status, "message": message, "status": if status < 500 { "INVALID_ARGUMENT" } else { "UNAVAILABLE" } },
+            }),
         }
     } else {
         return None;

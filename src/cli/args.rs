@@ -132,7 +132,8 @@ pub struct ServeArgs {
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "0", value_parser = address)]
     pub listen: Option<SocketAddr>,
     /// How many questions run at once
-    #[arg(long, value_name = "N", default_value_t = Options::default().concurrency, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = Options::default().concurrency)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     pub concurrency: u16,
     /// How many more may wait before the answer is `busy`
     #[arg(long, value_name = "N", default_value_t = Options::default().queue)]

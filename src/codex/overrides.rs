@@ -67,14 +67,6 @@ impl Overrides {
     }
 }
 
-impl From<&Map<String, Value>> for Overrides {
-    fn from(config: &Map<String, Value>) -> Self {
-        let mut overrides = Self::default();
-        config.iter().for_each(|(key, value)| overrides.set(key, value.clone()));
-        overrides
-    }
-}
-
 fn inside(key: &str, table: &str) -> bool {
     key.strip_prefix(table).is_some_and(|rest| rest.starts_with('.'))
 }
@@ -88,7 +80,8 @@ mod tests {
     #[test]
     fn later_values_win_and_no_key_lies_inside_another() {
         let theirs = json!({ "features": { "a": true, "b": true }, "notify": ["x"], "hooks.state.plain": 1 });
-        let mut overrides = Overrides::from(theirs.as_object().unwrap());
+        let mut overrides = Overrides::default();
+        theirs.as_object().unwrap().iter().for_each(|(key, value)| overrides.set(key, value.clone()));
         overrides.set("features.b", false);
         overrides.set("notify", json!([]));
         overrides.set_in("hooks.state", "/x/config.toml:stop", json!({ "enabled": false }));

@@ -145,7 +145,11 @@ fn turn_params(parent: &Parent, expected: &Expected) -> Map<String, Value> {
     let instructions = mode.and_then(|mode| mode.settings.developer_instructions.as_ref());
     // A mode is also the only way to unset an effort that the config has and the parent does not.
     if instructions.is_some() || expected.effort.is_none() && parent.config.model_reasoning_effort.is_some() {
-        let settings = json!({ "model": expected.model, "reasoning_effort": expected.effort, "developer_instructions": instructions });
+        let settings = json!({
+            "model": expected.model,
+            "reasoning_effort": expected.effort,
+            "developer_instructions": instructions,
+        });
         let mode = mode.map_or("default", |mode| &mode.mode);
         params.insert("collaborationMode".into(), json!({ "mode": mode, "settings": settings }));
     }

@@ -7,7 +7,7 @@ use futures_util::Stream;
 use super::link::Link;
 use super::prepared::Shelf;
 use super::{CodexOptions, History, Kept, Login, Server, Thread, fork, history, keep, parent, threads, turn};
-use crate::side::{ChildSpec, Exchange, Question, Reporter, Result};
+use crate::side::{ChildSpec, Error, Exchange, Question, Reporter, Result};
 
 pub(crate) struct Codex {
     link: Link,
@@ -44,6 +44,17 @@ impl Codex {
             Some(folder) => threads::near(&client, folder, self.link.options.path_variable("HOME"), limit).await,
             None => threads::list(&client, None, limit).await,
         }
+    }
+
+    pub async fn latest_thread(&self, folder: &Path) -> Result<Thread> {
+        let none = || Error::no_thread(format!("There is no Codex thread in {} yet", folder.display()));
+        let latest = self.threads(Some(folder), 1).await?.into_iter().next().ok_or_else(none)?;
+        if threads::is_left_behind(&*self.link.client().await?, &latest).await? {
+            let cause =
+                format!("The newest Codex thread here has had no turn yet (the one before it is {})", latest.id);
+            return Err(Error::no_thread(cause));
+        }
+        Ok(latest)
     }
 
     pub async fn history(&self, thread: &str, cursor: Option<&str>, limit: u32) -> Result<History> {

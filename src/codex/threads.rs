@@ -7,6 +7,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::client::Client;
+use super::history;
+use super::parent::read_thread;
+use super::transport::Reach;
 use super::wire::{Page, ThreadInfo};
 use crate::side::{Result, excerpt};
 
@@ -67,4 +70,24 @@ pub(super) async fn near(client: &Client, folder: &Path, home: Option<PathBuf>, 
         }
     }
     Ok(Vec::new())
+}
+
+/// Whether `thread` has come to rest and the user has begun another in its folder, as `/new` does. That one has had
+/// no turn, so only a server that holds it knows of it.
+pub(super) async fn is_left_behind(client: &Client, thread: &Thread) -> Result<bool> {
+    if client.reach == Reach::Own {
+        return Ok(false);
+    }
+    let loaded: Page<String> = client.call("thread/loaded/list", json!({})).await?;
+    // Codex's ids sort by age.
+    for id in loaded.data.iter().filter(|id| **id > thread.id) {
+        let is_successor = read_thread(client, id).await.is_ok_and(|other| {
+            let is_blank = other.path.is_some_and(|rollout| !rollout.exists()) && other.preview.is_empty();
+            is_blank && other.cwd == thread.cwd && other.updated_at >= thread.updated_at
+        });
+        if is_successor {
+            return Ok(!history::page(client, &thread.id, None, 1).await?.working);
+        }
+    }
+    Ok(false)
 }

@@ -80,7 +80,8 @@ impl Transport {
         let name = options.program.display().to_string();
         let (process, stdin, stdout) = Process::spawn(command).map_err(|error| {
             Error::unavailable(format!(
-                "Cannot start Codex as `{name}`: {error}. Install it with `{INSTALL}`, or name it with --codex or BTW_CODEX."
+                "Cannot start Codex as `{name}`: {error}. Install it with `{INSTALL}`, \
+                 or name it with --codex or BTW_CODEX."
             ))
         })?;
         // No buffer of its own, which would stay as large as the largest message.

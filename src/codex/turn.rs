@@ -69,7 +69,9 @@ async fn follow(child: &mut Child, params: Value, mut teller: Teller<'_>) -> Res
                 Incoming::Request(request) => teller.request(request),
                 Incoming::TooLarge => return Err(too_large()),
                 Incoming::Notice(Notice::TurnCompleted { turn }) => return teller.end(turn),
-                Incoming::Notice(Notice::ItemStarted { item: Item::ContextCompaction }) => teller.compaction(child).await?,
+                Incoming::Notice(Notice::ItemStarted { item: Item::ContextCompaction }) => {
+                    teller.compaction(child).await?;
+                }
                 Incoming::Notice(notice) => teller.notice(notice)?,
             },
             reply = &mut start, if !replied => {

@@ -42,7 +42,10 @@ impl Backend for Claude {
 
     fn input(&self, prompt: String, question: &Question) -> String {
         let images = question.images.iter().map(|image| {
-            json!({ "type": "image", "source": { "type": "base64", "media_type": image.media_type(), "data": image.base64() } })
+            json!({
+                "type": "image",
+                "source": { "type": "base64", "media_type": image.media_type(), "data": image.base64() },
+            })
         });
         let content: Vec<_> = images.chain([json!({ "type": "text", "text": prompt })]).collect();
         format!("{}\n", json!({ "type": "user", "message": { "role": "user", "content": content } }))

@@ -172,7 +172,12 @@ impl Telegram {
     fn receive(&self, mut message: Value) {
         let id = btw_lab::model::clock() as u64 / 1_000;
         let user = json!({ "id": 42, "is_bot": false, "first_name": "User", "type": "private" });
-        let common = json!({ "message_id": id, "date": std::time::UNIX_EPOCH.elapsed().unwrap().as_secs(), "from": user, "chat": user });
+        let common = json!({
+            "message_id": id,
+            "date": std::time::UNIX_EPOCH.elapsed().unwrap().as_secs(),
+            "from": user,
+            "chat": user,
+        });
         message.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
         self.updates.lock().unwrap().push(json!({ "update_id": id, "message": message }));
     }
@@ -212,7 +217,10 @@ async fn a_telegram_chat_on_a_chatgpt_login_is_served_and_not_broadcast() {
 
     let openclaw = OpenClaw::new(BTW).await;
     openclaw.install_plugin().await;
-    let claims = json!({ "exp": 4_000_000_000_u64, "https://api.openai.com/auth": { "chatgpt_account_id": "account", "chatgpt_plan_type": "plus" } });
+    let claims = json!({
+        "exp": 4_000_000_000_u64,
+        "https://api.openai.com/auth": { "chatgpt_account_id": "account", "chatgpt_plan_type": "plus" },
+    });
     let [head, claims] = [json!({ "alg": "none" }), claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
     let token = format!("{head}.{claims}.made-up");
     let pasted =

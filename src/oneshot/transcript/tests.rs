@@ -18,10 +18,21 @@ fn say(role: &str, content: impl Into<Value>) -> Value {
 #[test]
 fn every_format_gives_the_same_trace_without_reasoning_or_unpaired_calls() {
     let input = json!({ "content": "x".repeat(5_000), "path": "a.rs" });
-    let call = |id: &str| json!({ "id": id, "type": "function", "function": { "name": "write", "arguments": input.to_string() } });
+    let call = |id: &str| {
+        json!({
+            "id": id,
+            "type": "function",
+            "function": { "name": "write", "arguments": input.to_string() },
+        })
+    };
     let openai = [
         say("user", json!([{ "type": "text", "text": "Fix it" }])),
-        json!({ "role": "assistant", "content": "On it", "reasoning_content": "hmm", "tool_calls": [call("1"), call("open")] }),
+        json!({
+            "role": "assistant",
+            "content": "On it",
+            "reasoning_content": "hmm",
+            "tool_calls": [call("1"), call("open")],
+        }),
         json!({ "role": "tool", "tool_call_id": "1", "content": "ok" }),
         json!({ "role": "tool", "tool_call_id": "stray", "content": "lost" }),
     ];
@@ -84,7 +95,15 @@ fn what_is_no_conversation_is_refused_with_its_place() {
 
 #[test]
 fn of_a_claude_code_file_only_the_live_branch_counts() {
-    let record = |id: &str, parent: Option<&str>, role: &str| json!({ "type": role, "uuid": id, "parentUuid": parent, "isSidechain": false, "message": say(role, id) });
+    let record = |id: &str, parent: Option<&str>, role: &str| {
+        json!({
+            "type": role,
+            "uuid": id,
+            "parentUuid": parent,
+            "isSidechain": false,
+            "message": say(role, id),
+        })
+    };
     let file = lines(&[
         record("start", None, "user"),
         record("reply", Some("start"), "assistant"),

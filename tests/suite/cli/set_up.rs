@@ -54,4 +54,8 @@ async fn completions_know_the_commands(world: World) {
 }
 
 on_codex!(both: doctor_passes_a_good_set_up_and_explains_a_bad_one);
-on_codex!(newest: a_codex_that_quits_at_once_is_quoted, mistakes_in_the_call_have_status_2, completions_know_the_commands);
+on_codex!(newest:
+    a_codex_that_quits_at_once_is_quoted,
+    mistakes_in_the_call_have_status_2,
+    completions_know_the_commands,
+);

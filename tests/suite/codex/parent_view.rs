@@ -29,6 +29,24 @@ async fn the_default_is_the_most_recently_active_thread_of_the_project(world: Wo
     assert_eq!(btw.threads(None, 10).await.unwrap().len(), 3);
 }
 
+async fn after_a_reset_the_old_thread_is_the_default_only_while_it_works(world: World) {
+    let finish = Gate::default();
+    world.model.script("long job", [Reply::new().wait(&finish).say("Done")]);
+    let host = Host::daemon(&world).await;
+    let (old, btw) = (host.thread(json!({})).await, btw(&world));
+    host.start_turn(&old, "long job").await;
+    world.model.request("long job").await;
+    host.empty_thread(json!({})).await;
+    assert_eq!(btw.latest_thread(&world.workspace()).await.unwrap().id, old);
+
+    finish.open();
+    host.finish_turn(&old).await;
+    let fresh = host.empty_thread(json!({})).await;
+    assert_eq!(btw.latest_thread(&world.workspace()).await.unwrap_err().code, ErrorCode::NoThread);
+    host.turn(&fresh, "new task").await;
+    assert_eq!(btw.latest_thread(&world.workspace()).await.unwrap().id, fresh);
+}
+
 async fn history_pages_back_in_either_format(world: World) {
     let host = Host::private(&world).await;
     let btw = btw(&world);
@@ -73,6 +91,7 @@ async fn another_processs_turn_is_followed_live(world: World) {
 
 on_codex!(both:
     the_default_is_the_most_recently_active_thread_of_the_project,
+    after_a_reset_the_old_thread_is_the_default_only_while_it_works,
     history_pages_back_in_either_format,
     another_processs_turn_is_followed_live,
 );

@@ -80,5 +80,8 @@ async fn it_expires(world: World) {
     host.settle_at(1).await;
 }
 
-on_codex!(both: a_prepared_child_calls_no_model_and_serves_one_question, a_change_of_history_settings_or_config_discards_it);
+on_codex!(both:
+    a_prepared_child_calls_no_model_and_serves_one_question,
+    a_change_of_history_settings_or_config_discards_it,
+);
 on_codex!(newest: there_are_few_and_stale_ones_go_unasked, it_expires);

@@ -10,7 +10,15 @@ use super::*;
 
 #[tokio::test]
 async fn a_child_that_is_not_as_its_parent_is_released_unasked() {
-    let wider = |roots: Value, network: bool| json!({ "type": "workspaceWrite", "writableRoots": roots, "networkAccess": network, "excludeTmpdirEnvVar": false, "excludeSlashTmp": false });
+    let wider = |roots: Value, network: bool| {
+        json!({
+            "type": "workspaceWrite",
+            "writableRoots": roots,
+            "networkAccess": network,
+            "excludeTmpdirEnvVar": false,
+            "excludeSlashTmp": false,
+        })
+    };
     let changes = [
         ("/thread/ephemeral", json!(false)),
         ("/sandbox", json!({ "type": "dangerFullAccess" })),
@@ -45,7 +53,14 @@ async fn a_child_that_is_not_as_its_parent_is_released_unasked() {
 
 #[tokio::test]
 async fn a_managed_stop_hook_prevents_the_question() {
-    let hook = json!({ "key": "k", "eventName": "stop", "enabled": true, "isManaged": true, "trustStatus": "managed", "sourcePath": "/etc/codex" });
+    let hook = json!({
+        "key": "k",
+        "eventName": "stop",
+        "enabled": true,
+        "isManaged": true,
+        "trustStatus": "managed",
+        "sourcePath": "/etc/codex",
+    });
     let peer = tampered("answer", "hooks/list", move |cue| {
         vec![Step::Send(json!({ "id": cue.message["id"], "result": { "data": [{ "hooks": [hook] }] } }))]
     })
@@ -128,8 +143,14 @@ async fn noise_on_the_wire_is_passed_over() {
             Step::Send(json!([1, 2])),
             Step::Send(json!({ "id": 987_654, "result": {} })),
             Step::Send(json!({ "method": "new/thing", "params": { "threadId": thread } })),
-            Step::Send(json!({ "method": "item/started", "params": { "threadId": thread, "item": { "type": "hologram" } } })),
-            Step::Send(json!({ "method": "item/agentMessage/delta", "params": { "threadId": PARENT, "itemId": "x", "delta": "no" } })),
+            Step::Send(json!({
+                "method": "item/started",
+                "params": { "threadId": thread, "item": { "type": "hologram" } },
+            })),
+            Step::Send(json!({
+                "method": "item/agentMessage/delta",
+                "params": { "threadId": PARENT, "itemId": "x", "delta": "no" },
+            })),
         ];
         cue.as_recorded().into_iter().flat_map(|step| noise.clone().into_iter().chain([step])).collect()
     })

@@ -18,7 +18,12 @@ async fn answers_are_side_events_and_never_history(world: World) {
         assert_eq!(parsed, json!({ "kind": "question", "question": "one\ntwo" }));
         rpc.call("side.prepare", json!({ "threadId": thread })).await;
 
-        let params = json!({ "threadId": thread, "question": parsed["question"], "sessionKey": "chat:1", "channel": "telegram" });
+        let params = json!({
+            "threadId": thread,
+            "question": parsed["question"],
+            "sessionKey": "chat:1",
+            "channel": "telegram",
+        });
         let subscription = rpc.call("side.ask", params).await;
         let mut events = Vec::new();
         while events.last().is_none_or(|event: &Value| event["event"] != "chat.side_result") {
