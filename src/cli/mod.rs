@@ -28,6 +28,8 @@ use crate::terminal_text::inert;
 use crate::{tui, web};
 
 const INTERRUPTED: u8 = 130;
+/// For stdin, stdout and rollouts. A server's thread count does not grow with its load.
+const FILE_THREADS: usize = 6;
 
 /// A mistake in how btw was called.
 #[derive(Debug, thiserror::Error)]
@@ -62,7 +64,9 @@ fn start(Cli { command, ask, codex }: Cli) -> Result<()> {
 
     let runtime = match command {
         // One thread takes a connection's calls in order, and passes a delta on without waking another.
-        Command::Serve(_) | Command::Web(_) => Builder::new_current_thread().enable_all().build()?,
+        Command::Serve(_) | Command::Web(_) => {
+            Builder::new_current_thread().max_blocking_threads(FILE_THREADS).enable_all().build()?
+        }
         // The library gets a thread of its own, so that a blocked stdout holds up neither a timeout nor a signal.
         _ => Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
     };
