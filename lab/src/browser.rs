@@ -86,9 +86,8 @@ impl Browser {
 
     /// Clicks the last visible button with this text or label, once there is one.
     pub async fn click(&self, label: &str) {
-        let path = format!(
-            "(//button[not(@disabled) and not(ancestor-or-self::*[@hidden])][.={label:?} or @aria-label={label:?}])[last()]"
-        );
+        let usable = "//button[not(@disabled) and not(ancestor-or-self::*[@hidden])]";
+        let path = format!("({usable}[normalize-space()={label:?} or @aria-label={label:?}])[last()]");
         eventually(label, async || self.client.find(Locator::XPath(&path)).await.ok()?.click().await.ok()).await;
     }
 
