@@ -11,7 +11,8 @@ async fn a_short_soak_leaves_nothing_behind(world: World) {
     let [early, late] = report.footprints;
     assert!(report.endings["answered"] > 100 && report.kills > 0 && report.main_turns > 1, "{report:?}");
     assert_eq!((late.descriptors, late.tasks), (early.descriptors, early.tasks), "{report:?}");
-    assert!(late.threads <= 7 && late.resident_kib < early.resident_kib + 2_048, "{report:?}");
+    // The main thread, jsonrpsee's timer and six for files.
+    assert!(late.threads <= 8 && late.resident_kib < early.resident_kib + 2_048, "{report:?}");
 }
 
 async fn endless_input_is_refused_under_a_memory_cap(world: World) {
