@@ -135,7 +135,8 @@ async fn abort_cancels(model: &Model, client: &Client) {
 async fn openclaws_own_tools_still_work(openclaw: &OpenClaw, client: &Client) {
     let model = &openclaw.world.model;
     let list_agents = || script("tools.agents_list({})");
-    model.script("which agents", [list_agents(), list_agents(), Reply::text("Just one")]);
+    // btw's child can make another request between the tool's refusal and the interrupt, so there are calls to spare.
+    model.script("which agents", std::iter::repeat_n(list_agents(), 6).chain([Reply::text("Just one")]));
     assert!(!is_served(openclaw, client, "which agents").await);
     assert_has(&codex_request(model, "which agents").await.tool_output(), "main");
     assert_has(&openclaw.log(), "tool_call request");
