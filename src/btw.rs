@@ -9,8 +9,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::codex::{Codex, CodexOptions, History, Kept, Login, Server, Thread};
-use crate::oneshot;
 use crate::side::{Answer, ChildSpec, Error, ErrorCode, Exchange, Question, Reporter, Result};
+use crate::transcript;
 
 /// How a [`Btw`] is set up.
 #[derive(Debug, Clone)]
@@ -139,7 +139,7 @@ impl Shared {
         // Boxed, so that a question which waits in the queue takes little memory.
         match question.runtime {
             None => Box::pin(self.codex.ask(question, reporter)).await,
-            Some(runtime) => Box::pin(oneshot::ask(runtime, question, reporter)).await,
+            Some(runtime) => Box::pin(transcript::ask(runtime, question, reporter)).await,
         }
     }
 }

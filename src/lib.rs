@@ -31,20 +31,20 @@
 mod btw;
 mod codex;
 mod lines;
-mod oneshot;
 mod process;
 #[cfg(feature = "service")]
 pub mod service;
 mod side;
+mod transcript;
 
 pub use btw::{Btw, Options};
 #[cfg(fuzzing)]
 pub use codex::fuzz;
 pub use codex::{CodexOptions, Connect, History, Kept, Login, Message, Role, Server, Thread};
-pub use oneshot::{Runtime, Transcript, TranscriptError};
 pub use side::{
     Activity, ActivityKind, Answer, Channel, ChannelMessage, ChildSpec, Command, Delta, Error, ErrorCode, Event,
-    Exchange, Image, InFlight, Outcome, Question, Request, RequestKind, Result, Usage, limits,
+    Exchange, Image, InFlight, Outcome, Question, Request, RequestKind, Result, Runtime, Transcript, TranscriptError,
+    Usage, limits,
 };
 
 /// Makes a property test quick and repeatable. `PROPTEST_CASES` runs it for longer.

@@ -44,6 +44,14 @@ pub fn markdown(source: &str, width: usize) -> Vec<Line<'static>> {
     tui_markdown::from_str_with_options(source, &options).iter().flat_map(|line| wrap(line, width)).collect()
 }
 
+/// `rows` with `first` before the first and `rest` before the others.
+pub fn prefixed(first: Span<'static>, rest: Span<'static>, mut rows: Vec<Line<'static>>) -> Vec<Line<'static>> {
+    for (index, row) in rows.iter_mut().enumerate() {
+        row.spans.insert(0, if index == 0 { first.clone() } else { rest.clone() });
+    }
+    rows
+}
+
 /// Colours that read on light and dark backgrounds alike.
 #[derive(Clone)]
 struct Theme;

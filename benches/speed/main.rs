@@ -5,9 +5,9 @@ mod bare;
 mod front_ends;
 mod gateway;
 mod latency;
-mod oneshot;
 mod resources;
 mod scaling;
+mod transcript;
 
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ async fn main() {
         ("leftovers", resources::leftovers().boxed_local()),
         ("settings", scaling::settings().boxed_local()),
         ("scaling", scaling::inputs().boxed_local()),
-        ("oneshot", oneshot::run().boxed_local()),
+        ("transcript", transcript::run().boxed_local()),
         ("front-ends", front_ends::run().boxed_local()),
         ("gateway", gateway::run().boxed_local()),
         ("soak", resources::soak().boxed_local()),

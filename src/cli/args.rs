@@ -15,6 +15,11 @@ Examples:
 
 Exit status: 0 answered, 1 failed, 2 usage, 3 no Codex thread, 130 interrupted.";
 
+/// A mistake in how btw was called.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);
+
 /// Ask a Codex agent something on the side, without disturbing its run or adding to its context.
 #[derive(Parser)]
 #[command(name = "btw", version, after_help = AFTER_HELP, max_term_width = 110)]

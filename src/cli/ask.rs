@@ -6,21 +6,11 @@ use anyhow::Result;
 use btw::{Answer, Btw, ErrorCode, Event, Outcome, Question, Request, RequestKind};
 
 use super::args::AskArgs;
+use super::input;
 use super::live::Live;
+use super::output::{Output, note};
 use super::plain::Plain;
-use super::{input, note};
 use crate::terminal_text::inert;
-
-/// Somewhere to show an answer as it arrives.
-pub trait Output {
-    fn delta(&mut self, text: &str) -> io::Result<()>;
-    /// The text so far was not the answer.
-    fn void(&mut self);
-    fn note(&mut self, text: &str);
-    /// Gets out of the way of a prompt, until the next call.
-    fn pause(&mut self) {}
-    fn finish(&mut self, outcome: &Outcome) -> io::Result<()>;
-}
 
 pub async fn run(btw: &Btw, args: AskArgs) -> Result<()> {
     let json = args.json;

@@ -6,8 +6,7 @@ use std::path::Path;
 
 use btw::{Image, InFlight, Question, Transcript, TranscriptError, limits};
 
-use super::Usage;
-use super::args::{AskArgs, TranscriptArgs};
+use super::args::{AskArgs, TranscriptArgs, Usage};
 
 pub fn question(args: AskArgs) -> anyhow::Result<Question> {
     let TranscriptArgs { transcript, runtime, base_url, running_prompt } = args.elsewhere;

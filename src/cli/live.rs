@@ -14,7 +14,7 @@ use ratatui::backend::IntoCrossterm;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::ask::Output;
+use super::output::Output;
 use crate::terminal_text::{markdown, plain, wants_color};
 
 const FRAME: Duration = Duration::from_millis(50);

@@ -5,6 +5,7 @@ mod ask;
 mod doctor;
 mod input;
 mod live;
+mod output;
 mod plain;
 mod serve;
 mod threads;
@@ -23,18 +24,13 @@ use tokio_util::sync::CancellationToken;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use self::args::{AskArgs, Cli, Command};
-use crate::terminal_text::inert;
+use self::args::{AskArgs, Cli, Command, Usage};
+use self::output::note;
 use crate::{tui, web};
 
 const INTERRUPTED: u8 = 130;
 /// For stdin, stdout and rollouts. A server's thread count does not grow with its load.
 const FILE_THREADS: usize = 6;
-
-/// A mistake in how btw was called.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Usage(String);
 
 pub fn main() -> ExitCode {
     let Err(error) = start(Cli::parse()) else { return ExitCode::SUCCESS };
@@ -141,9 +137,4 @@ fn log_if_asked() {
         let ours = Targets::new().with_target("btw", LevelFilter::DEBUG);
         tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(io::stderr)).with(ours).init();
     }
-}
-
-/// Says something on stderr, if anyone is still there.
-fn note(text: &str) {
-    writeln!(io::stderr(), "{}", inert(text)).ok();
 }

@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use btw::Outcome;
 
-use super::ask::Output;
-use super::note;
+use super::output::{Output, note};
 use crate::terminal_text::inert;
 
 /// A pipe cannot take text back. When the answer starts over, what it repeats is not written twice, and if it turns

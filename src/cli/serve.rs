@@ -8,6 +8,7 @@ use btw::Btw;
 use btw::service::{self, Socket};
 
 use super::args::ServeArgs;
+use super::output::note;
 
 pub async fn run(btw: &Btw, args: ServeArgs) -> Result<()> {
     if args.schema {
@@ -21,7 +22,7 @@ pub async fn run(btw: &Btw, args: ServeArgs) -> Result<()> {
     let query = if given.is_some() { String::new() } else { format!("?token={}", socket.token()) };
     writeln!(io::stdout(), "ws://{}/rpc{query}", socket.address())?;
     if !address.ip().is_loopback() {
-        super::note("This socket is not encrypted, and other machines can reach it. Prefer loopback and a tunnel.");
+        note("This socket is not encrypted, and other machines can reach it. Prefer loopback and a tunnel.");
     }
     Ok(socket.serve(btw.clone()).await?)
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use btw::Btw;
 
 use super::args::ThreadsArgs;
-use super::note;
+use super::output::note;
 use crate::terminal_text::{age, inert};
 
 pub async fn run(btw: &Btw, args: ThreadsArgs) -> Result<()> {

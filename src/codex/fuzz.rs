@@ -5,11 +5,10 @@ use std::io::Cursor;
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::mpsc;
 
-use super::overrides::Overrides;
-use super::permissions::{Rights, Summary};
+use super::child::Rights;
+use super::connection::{Reach, Router};
+use super::protocol::{Overrides, SandboxSummary};
 use super::rollout::{self, Depth};
-use super::router::Router;
-use super::transport::Reach;
 use crate::lines;
 
 /// jsonrpsee, which dies of anything else, gets only valid replies, and one at most to each call.
@@ -18,7 +17,7 @@ pub fn line_reader(bytes: &[u8]) {
     let (outgoing, mut sent) = mpsc::unbounded_channel();
     let router = Router::new(outgoing, Reach::Own);
     (0..CALLS).for_each(|id| router.send_call(format!(r#"{{"id":{id}}}"#)).expect("a valid call"));
-    let inbox = router.open("CHILD");
+    let inbox = router.open(&serde_json::from_value("CHILD".into()).expect("a valid id"));
 
     let lines: Vec<_> = lines::read(bytes, 600).collect().now_or_never().expect("a slice never blocks");
     let mut answered = [false; CALLS];
@@ -43,13 +42,13 @@ pub fn rollout_reader(bytes: &[u8]) {
     Rights::of(&settings, false).request(&settings.cwd, &mut overrides).ok();
 
     let narrowed = Rights::of(&settings, true);
-    let workspace = Summary::WorkspaceWrite {
+    let workspace = SandboxSummary::WorkspaceWrite {
         writable_roots: Vec::new(),
         network_access: false,
         exclude_tmpdir_env_var: true,
         exclude_slash_tmp: true,
     };
-    let wider = [Summary::DangerFullAccess, Summary::ReadOnly { network_access: true }, workspace];
+    let wider = [SandboxSummary::DangerFullAccess, SandboxSummary::ReadOnly { network_access: true }, workspace];
     assert!(wider.iter().all(|sandbox| !narrowed.cover(sandbox, &settings.cwd)));
 }
 

@@ -1,40 +1,19 @@
 //! Everything that knows Codex's wire format and files. The rest of the crate sees only side events.
+//!
+//! Each folder imports only from those before it: `protocol`, `connection`, `rollout`, `parent`, `child`, `threads`.
 
-mod call_error;
 mod child;
-mod client;
-mod expected;
-mod fork;
+mod connection;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
-mod history;
-mod hooks;
-mod item;
-mod keep;
-mod link;
-mod options;
-mod overrides;
 mod parent;
-mod permissions;
-mod plan;
-mod prepared;
-mod prompt_hook;
-mod requests;
-mod reverse_lines;
+mod protocol;
 mod rollout;
-mod router;
 mod runtime;
-mod stamps;
-mod teller;
 mod threads;
-mod tools;
-mod transport;
-mod turn;
-mod wire;
 
-pub use history::{History, Message, Role};
-pub use keep::Kept;
-pub use link::{Login, Server};
-pub use options::{CodexOptions, Connect};
+pub use child::Kept;
+pub use connection::{CodexOptions, Connect, Server};
+pub use protocol::Login;
 pub(crate) use runtime::Codex;
-pub use threads::Thread;
+pub use threads::{History, Message, Role, Thread};

@@ -4,52 +4,61 @@ use std::path::Path;
 
 use futures_util::Stream;
 
-use super::link::Link;
-use super::prepared::Shelf;
-use super::{CodexOptions, History, Kept, Login, Server, Thread, fork, history, keep, parent, threads, turn};
+use super::child::{self, Kept, PreparedChildren};
+use super::connection::{CodexOptions, Connector, Server};
+use super::parent;
+use super::protocol::Login;
+use super::threads::{History, Thread, choose, history, list};
 use crate::side::{ChildSpec, Error, Exchange, Question, Reporter, Result};
 
 pub(crate) struct Codex {
-    link: Link,
-    shelf: Shelf,
+    connector: Connector,
+    prepared: PreparedChildren,
 }
 
 impl Codex {
     pub fn new(options: CodexOptions) -> Self {
-        Self { link: Link::new(options), shelf: Shelf::default() }
+        Self { connector: Connector::new(options), prepared: PreparedChildren::default() }
     }
 
     /// Find the parent, fork and check a child, ask it. Leaving this function in any way releases the child.
     pub async fn ask(&self, question: &Question, reporter: &mut Reporter) -> Result<()> {
         let spec = question.child_spec()?;
-        let client = self.link.client().await?;
-        let fork = match self.shelf.take(&client, &spec).await {
+        let client = self.connector.client().await?;
+        let fork = match self.prepared.take(&client, &spec).await {
             Some(prepared) => prepared,
-            None => fork::side_child(&client, parent::read_thread(&client, &spec.thread_id).await?, &spec).await?,
+            None => {
+                child::fork_for_question(
+                    &client,
+                    parent::read_thread(&client, &spec.thread_id.as_str().into()).await?,
+                    &spec,
+                )
+                .await?
+            }
         };
-        turn::run(fork, question, &self.link.options, reporter).await
+        child::run_turn(fork, question, &self.connector.options, reporter).await
     }
 
     pub async fn prepare(&self, spec: ChildSpec) -> Result<()> {
-        self.shelf.prepare(self.link.client().await?, spec).await
+        self.prepared.prepare(self.connector.client().await?, spec).await
     }
 
     pub async fn keep(&self, spec: &ChildSpec, exchanges: &[Exchange]) -> Result<Kept> {
-        keep::keep(&self.link.client().await?, spec, exchanges).await
+        child::keep(&self.connector.client().await?, spec, exchanges).await
     }
 
     pub async fn threads(&self, folder: Option<&Path>, limit: u32) -> Result<Vec<Thread>> {
-        let client = self.link.client().await?;
+        let client = self.connector.client().await?;
         match folder {
-            Some(folder) => threads::near(&client, folder, self.link.options.path_variable("HOME"), limit).await,
-            None => threads::list(&client, None, limit).await,
+            Some(folder) => list::near(&client, folder, self.connector.options.path_variable("HOME"), limit).await,
+            None => list::list(&client, None, limit).await,
         }
     }
 
     pub async fn latest_thread(&self, folder: &Path) -> Result<Thread> {
         let none = || Error::no_thread(format!("There is no Codex thread in {} yet", folder.display()));
         let latest = self.threads(Some(folder), 1).await?.into_iter().next().ok_or_else(none)?;
-        if threads::is_left_behind(&*self.link.client().await?, &latest).await? {
+        if choose::is_left_behind(&*self.connector.client().await?, &latest).await? {
             let cause =
                 format!("The newest Codex thread here has had no turn yet (the one before it is {})", latest.id);
             return Err(Error::no_thread(cause));
@@ -58,24 +67,24 @@ impl Codex {
     }
 
     pub async fn history(&self, thread: &str, cursor: Option<&str>, limit: u32) -> Result<History> {
-        history::page(&*self.link.client().await?, thread, cursor, limit).await
+        history::page(&*self.connector.client().await?, &thread.into(), cursor, limit).await
     }
 
     pub async fn changes(&self, thread: &str) -> Result<impl Stream<Item = ()> + Send + use<>> {
-        history::changes(&*self.link.client().await?, thread).await
+        history::changes(&*self.connector.client().await?, &thread.into()).await
     }
 
     pub async fn login(&self, login: Login) -> Result<()> {
-        self.link.set_login(login)?;
-        self.link.client().await.map(drop)
+        self.connector.set_login(login)?;
+        self.connector.client().await.map(drop)
     }
 
     pub async fn server(&self) -> Result<Server> {
-        self.link.server().await
+        self.connector.server().await
     }
 
     pub async fn close(&self) {
-        self.shelf.clear();
-        self.link.close().await;
+        self.prepared.clear();
+        self.connector.close().await;
     }
 }

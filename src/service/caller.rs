@@ -7,7 +7,7 @@ use jsonrpsee::PendingSubscriptionSink;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::methods::{invalid_params, notify};
+use super::messages::{invalid_params, notify};
 use crate::{Answer, Btw, Event, Question, Request};
 
 pub(super) struct Caller {

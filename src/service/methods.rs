@@ -1,25 +1,20 @@
 //! The API's one jsonrpsee module.
 
-use std::fmt::Display;
-use std::future::Future;
 use std::sync::Arc;
 
 use futures_util::StreamExt;
 use jsonrpsee::core::RegisterMethodError;
-use jsonrpsee::types::error::INVALID_PARAMS_CODE;
-use jsonrpsee::types::{ErrorObject, ErrorObjectOwned, Params};
-use jsonrpsee::{PendingSubscriptionSink, RpcModule, SubscriptionSink};
+use jsonrpsee::types::{ErrorObjectOwned, Params};
+use jsonrpsee::{PendingSubscriptionSink, RpcModule};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::api::*;
 use super::caller::Caller;
-use crate::side::excerpt;
-use crate::{ChildSpec, Command, Error, Login, Question};
+use super::messages::{failed, notify, parse};
+use crate::{ChildSpec, Command, Login, Question};
 
-/// The JSON-RPC code of a call that failed with one of btw's own errors, whose code is in `data`.
-const FAILED: i32 = -32000;
 const PAGE: u32 = 100;
 
 type Registered = Result<(), RegisterMethodError>;
@@ -91,32 +86,4 @@ async fn watch(params: Result<WatchParams, ErrorObjectOwned>, pending: PendingSu
         }
     };
     caller.gone.run_until_cancelled(relay).await;
-}
-
-/// Serialises `payload` at once and sends it when awaited. A closed sink shows in `SubscriptionSink::closed`.
-pub(super) fn notify<'a, T: Serialize>(
-    sink: &'a SubscriptionSink,
-    payload: &T,
-) -> impl Future<Output = ()> + use<'a, T> {
-    let message = serde_json::value::to_raw_value(payload);
-    async move {
-        if let Ok(message) = message {
-            sink.send(message).await.ok();
-        }
-    }
-}
-
-fn parse<P: DeserializeOwned>(params: &Params) -> Result<P, ErrorObjectOwned> {
-    match params.as_str().unwrap_or("{}") {
-        object if object.starts_with('{') => serde_json::from_str(object).map_err(invalid_params),
-        _ => Err(invalid_params("params must be an object")),
-    }
-}
-
-pub(super) fn invalid_params(cause: impl Display) -> ErrorObjectOwned {
-    ErrorObject::owned(INVALID_PARAMS_CODE, format!("Invalid params: {}", excerpt(&cause.to_string(), 500)), None::<()>)
-}
-
-fn failed(error: Error) -> ErrorObjectOwned {
-    ErrorObject::owned(FAILED, error.message, Some(json!({ "code": error.code })))
 }

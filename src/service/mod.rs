@@ -4,6 +4,7 @@ mod api;
 mod caller;
 mod guard;
 mod lines;
+mod messages;
 mod methods;
 mod socket;
 

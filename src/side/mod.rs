@@ -11,6 +11,8 @@ pub mod limits;
 mod question;
 mod reporter;
 mod request;
+mod subject;
+mod transcript;
 
 pub use answer::Answer;
 pub use channel::{Channel, ChannelMessage};
@@ -22,6 +24,8 @@ pub use question::{ChildSpec, Exchange, InFlight, Question};
 pub(crate) use reporter::Reporter;
 pub(crate) use request::Decision;
 pub use request::{Request, RequestKind};
+pub use subject::Runtime;
+pub use transcript::{Transcript, TranscriptError};
 
 /// The start of `text` on one line, with an ellipsis if there is more than `chars` characters of it.
 pub(crate) fn excerpt(text: &str, chars: usize) -> String {

@@ -6,8 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Channel, Error, ErrorCode, Image, Result, limits};
-use crate::{Runtime, Transcript};
+use super::{Channel, Error, ErrorCode, Image, Result, Runtime, Transcript, limits};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 

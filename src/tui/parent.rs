@@ -4,8 +4,7 @@ use btw::{History, Message, Role, Thread};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
-use super::view::prefixed;
-use crate::terminal_text::{markdown, plain};
+use crate::terminal_text::{markdown, plain, prefixed};
 
 pub struct Parent {
     pub thread: Thread,

@@ -6,8 +6,7 @@ use btw::{Answer, Event, Exchange, Request, RequestKind};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
-use super::view::prefixed;
-use crate::terminal_text::{markdown, plain};
+use crate::terminal_text::{markdown, plain, prefixed};
 
 #[derive(Default)]
 pub struct SideChat {

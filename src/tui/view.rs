@@ -6,7 +6,7 @@ use btw::Thread;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, List, ListState, Padding, Paragraph};
 use ratatui_textarea::WrapMode;
 
@@ -38,14 +38,6 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
     if !wants_color() {
         frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
     }
-}
-
-/// `rows` with `first` before the first and `rest` before the others.
-pub fn prefixed(first: Span<'static>, rest: Span<'static>, mut rows: Vec<Line<'static>>) -> Vec<Line<'static>> {
-    for (index, row) in rows.iter_mut().enumerate() {
-        row.spans.insert(0, if index == 0 { first.clone() } else { rest.clone() });
-    }
-    rows
 }
 
 fn draw_header(frame: &mut Frame, app: &App, area: Rect) {

@@ -82,8 +82,8 @@ fn the_list_names_every_method_in_the_source() {
     let listed: BTreeSet<_> = sections.into_iter().flatten().filter(|name| name.contains('/')).cloned().collect();
 
     let mut used = BTreeSet::new();
-    for file in std::fs::read_dir(repository().join("src/codex")).unwrap().map(|entry| entry.unwrap().path()) {
-        let source = std::fs::read_to_string(file).unwrap_or_default();
+    for file in btw_lab::files_holding(&repository().join("src/codex"), "/") {
+        let source = std::fs::read_to_string(file).unwrap();
         // What we mute, we do not rely on.
         let source = source.split_once("const MUTED").map_or(&*source, |(_, rest)| rest.split_once("];").unwrap().1);
         let is_method = |text: &&str| {

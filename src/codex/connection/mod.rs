@@ -1,0 +1,19 @@
+//! Reaching a Codex app-server, routing what it says, and reaching it again when it is gone.
+
+mod call_error;
+mod client;
+mod connector;
+mod options;
+mod router;
+mod server_request;
+mod transport;
+
+pub use self::call_error::{CallError, connection_lost, too_large};
+pub use self::client::Client;
+pub use self::connector::{Connector, Server};
+pub use self::options::{CodexOptions, Connect};
+pub use self::router::Incoming;
+#[cfg(any(test, fuzzing))]
+pub use self::router::Router;
+pub use self::server_request::ServerRequest;
+pub use self::transport::{INSTALL, Reach};

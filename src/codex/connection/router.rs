@@ -1,0 +1,212 @@
+//! Sorts what Codex sends: replies go to the caller, and all else to the ordered queue of the child that it concerns.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
+use std::io;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use super::call_error::TOO_LARGE;
+use super::server_request::{ServerRequest, TOKEN_REFRESH};
+use super::transport::Reach;
+use crate::codex::protocol::{ChildId, Notice};
+use crate::lines::Line;
+
+pub struct Router {
+    outgoing: mpsc::UnboundedSender<String>,
+    reach: Reach,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    closed: bool,
+    calls: HashSet<u64>,
+    /// By thread id. Codex's ids sort by age.
+    routes: BTreeMap<ChildId, Route>,
+}
+
+struct Route {
+    /// Unbounded, because the reader never waits for a consumer.
+    queue: mpsc::UnboundedSender<Incoming>,
+    /// For a sub-agent, the child that it descends from.
+    owner: Option<ChildId>,
+    takes_refresh: bool,
+}
+
+#[derive(Debug)]
+pub enum Incoming {
+    Notice(Notice),
+    Request(ServerRequest),
+    TooLarge,
+}
+
+#[derive(Deserialize)]
+struct Frame<'a> {
+    id: Option<Value>,
+    method: Option<Cow<'a, str>>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    error: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Addressed {
+    thread_id: Option<String>,
+}
+
+impl Router {
+    pub fn new(outgoing: mpsc::UnboundedSender<String>, reach: Reach) -> Self {
+        Self { outgoing, reach, state: Mutex::default() }
+    }
+
+    pub fn send(&self, message: String) {
+        // On a closed connection there is nobody left to tell.
+        self.outgoing.send(message).ok();
+    }
+
+    /// Sends a call and expects its reply.
+    pub fn send_call(&self, call: String) -> io::Result<()> {
+        #[derive(Deserialize)]
+        struct Call {
+            id: u64,
+        }
+        let Call { id } = serde_json::from_str(&call)?;
+        self.state().calls.insert(id);
+        self.send(call);
+        Ok(())
+    }
+
+    /// Starts to queue what concerns `child`. The queue ends when the connection does.
+    pub fn open(&self, child: &ChildId) -> mpsc::UnboundedReceiver<Incoming> {
+        let (queue, receiver) = mpsc::unbounded_channel();
+        let mut state = self.state();
+        if !state.closed {
+            state.routes.insert(child.to_owned(), Route { queue, owner: None, takes_refresh: false });
+        }
+        receiver
+    }
+
+    /// Token refreshes name no thread. They go to the newest child whose caller answers requests.
+    pub fn take_refreshes(&self, child: &ChildId, takes: bool) {
+        if let Some(route) = self.state().routes.get_mut(child) {
+            route.takes_refresh = takes;
+        }
+    }
+
+    pub fn sub_agents(&self, child: &ChildId) -> Vec<ChildId> {
+        let state = self.state();
+        let owned = state.routes.iter().filter(|(_, route)| route.owner.as_ref() == Some(child));
+        owned.map(|(id, _)| id.clone()).collect()
+    }
+
+    pub fn forget(&self, child: &ChildId) {
+        self.state().routes.retain(|id, route| id != child && route.owner.as_ref() != Some(child));
+    }
+
+    pub fn close(&self) {
+        *self.state() = State { closed: true, ..State::default() };
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.state().closed
+    }
+
+    /// Handles one line. Returns it as strict JSON-RPC if it is the reply to an open call.
+    pub fn dispatch(&self, line: Line) -> Option<String> {
+        let line = match line {
+            Line::Whole(line) => line,
+            Line::TooLong(head) => return self.oversized(&String::from_utf8_lossy(&head)),
+        };
+        let Ok(frame) = serde_json::from_slice::<Frame>(&line) else {
+            tracing::debug!(bytes = line.len(), "skipped a line from Codex that is not a message");
+            return None;
+        };
+        let params = frame.params.unwrap_or(RawValue::NULL).get();
+        match (frame.id, frame.method) {
+            (Some(id), None) => return self.reply(id.as_u64()?, frame.result, frame.error),
+            (Some(id), Some(method)) => self.request(id, &method, serde_json::from_str(params).unwrap_or_default()),
+            (None, Some(method)) => {
+                let notice = Notice::parse(&method, params)?;
+                self.notify(&serde_json::from_str::<Addressed>(params).ok()?.thread_id?, notice);
+            }
+            (None, None) => {}
+        }
+        None
+    }
+
+    fn reply(&self, id: u64, result: Option<&RawValue>, error: Option<Value>) -> Option<String> {
+        self.state().calls.remove(&id).then(|| match error {
+            Some(error) => {
+                let code = error["code"].as_i64().and_then(|code| i32::try_from(code).ok()).unwrap_or_default();
+                let message = error["message"].as_str().unwrap_or("no reason given");
+                json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } }).to_string()
+            }
+            None => format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{}}}"#, result.unwrap_or(RawValue::NULL)),
+        })
+    }
+
+    fn request(&self, id: Value, method: &str, params: Value) {
+        let state = self.state();
+        let route = match params["threadId"].as_str() {
+            Some(thread) => state.routes.get(thread),
+            None if method == TOKEN_REFRESH && self.reach == Reach::Own => {
+                state.routes.values().rfind(|route| route.takes_refresh)
+            }
+            None => None,
+        };
+        // On a shared server, a request about another thread is for that thread's own client to answer.
+        if route.is_some() || self.reach == Reach::Own {
+            // Dropped unanswered, here or in a queue that nobody reads, the request refuses itself.
+            let request = ServerRequest::new(id, method, params, self.outgoing.clone());
+            if let Some(route) = route {
+                route.queue.send(Incoming::Request(request)).ok();
+            }
+        }
+    }
+
+    fn notify(&self, thread: &str, notice: Notice) {
+        let mut state = self.state();
+        let Some((thread, route)) = state.routes.get_key_value(thread) else { return };
+        let (thread, queue, owner) = (thread.clone(), route.queue.clone(), route.owner.clone());
+        for agent in notice.spawned_agents() {
+            let owner = Some(owner.as_ref().unwrap_or(&thread).to_owned());
+            state.routes.entry(agent.clone()).or_insert(Route { queue: queue.clone(), owner, takes_refresh: false });
+        }
+        // A sub-agent's requests are ours to answer, but its text is not the answer.
+        if owner.is_none() {
+            queue.send(Incoming::Notice(notice)).ok();
+        }
+    }
+
+    /// Fails whoever waits for a line that was too long, as far as its `head` tells who that is.
+    fn oversized(&self, head: &str) -> Option<String> {
+        let id = value_after(head.split("\"params\"").next()?, "\"id\":");
+        if !head.contains("\"method\":") {
+            return self.reply(id?.as_u64()?, None, Some(json!({ "code": TOO_LARGE })));
+        }
+        let thread = value_after(head, "\"threadId\":")?;
+        let state = self.state();
+        state.routes.get(thread.as_str()?)?.queue.send(Incoming::TooLarge).ok();
+        if let Some(id) = id {
+            let method = value_after(head, "\"method\":")?;
+            drop(ServerRequest::new(id, method.as_str()?, Value::Null, self.outgoing.clone()));
+        }
+        None
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn value_after(text: &str, key: &str) -> Option<Value> {
+    serde_json::Deserializer::from_str(text.split_once(key)?.1).into_iter().next()?.ok()
+}

@@ -1,0 +1,131 @@
+//! A pipe of JSON messages to a Codex app-server: stdio to one that we start, or a WebSocket.
+
+use std::io;
+use std::path::Path;
+use std::pin::Pin;
+
+use futures_util::stream::BoxStream;
+use futures_util::{Sink, SinkExt, StreamExt, future, sink};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::process::Command;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::{self, Message};
+use tokio_util::bytes::Buf;
+
+use super::options::{CodexOptions, Connect};
+use crate::lines::{self, Line};
+use crate::process::Process;
+use crate::side::{Error, Result, limits};
+
+pub const INSTALL: &str = "npm install -g @openai/codex@latest";
+
+/// Whose server it is, and where.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// We started it, and nobody else is connected.
+    Own,
+    /// Others use it too, on this machine.
+    Local,
+    /// Others use it too, and its files may be out of our sight.
+    Remote,
+}
+
+pub struct Transport {
+    pub incoming: BoxStream<'static, Line>,
+    pub outgoing: Pin<Box<dyn Sink<String, Error = io::Error> + Send>>,
+    pub process: Option<Process>,
+    pub reach: Reach,
+    /// The program or address, for messages.
+    pub name: String,
+}
+
+impl Transport {
+    /// With `memory_login`, the server is our own and keeps its login off the disk.
+    pub async fn open(options: &CodexOptions, memory_login: bool) -> Result<Self> {
+        let unreachable = |address: &dyn std::fmt::Display, error: tungstenite::Error| {
+            let remedy = match &error {
+                tungstenite::Error::Http(_) => "Set BTW_CODEX_TOKEN to that server's token.",
+                _ => "Start `codex app-server --listen` there, or leave out --connect.",
+            };
+            Error::unavailable(format!("Cannot reach Codex at {address}: {error}. {remedy}"))
+        };
+        match &options.connect {
+            Connect::Unix(path) => Self::unix(path).await.map_err(|error| unreachable(&path.display(), error)),
+            Connect::WebSocket(url) => {
+                Self::tcp(url, options.token.as_deref()).await.map_err(|error| unreachable(url, error))
+            }
+            Connect::Auto if !memory_login => match Self::daemon(options).await {
+                Some(daemon) => Ok(daemon),
+                None => Self::spawn(options, memory_login),
+            },
+            Connect::Auto | Connect::Stdio => Self::spawn(options, memory_login),
+        }
+    }
+
+    async fn daemon(options: &CodexOptions) -> Option<Self> {
+        let patience = std::time::Duration::from_secs(2);
+        tokio::time::timeout(patience, Self::unix(&options.daemon_socket()?)).await.ok()?.ok()
+    }
+
+    fn spawn(options: &CodexOptions, memory_login: bool) -> Result<Self> {
+        let mut command = Command::new(&options.program);
+        command.env_clear().envs(options.env.iter().cloned());
+        command.args(["app-server", "-c", "thread_unload_delay_secs=0"]);
+        if memory_login {
+            command.args(["-c", "cli_auth_credentials_store=\"ephemeral\""]);
+        }
+        let name = options.program.display().to_string();
+        let (process, stdin, stdout) = Process::spawn(command).map_err(|error| {
+            Error::unavailable(format!(
+                "Cannot start Codex as `{name}`: {error}. Install it with `{INSTALL}`, \
+                 or name it with --codex or BTW_CODEX."
+            ))
+        })?;
+        // No buffer of its own, which would stay as large as the largest message.
+        let outgoing = sink::unfold(stdin, |mut stdin, message: String| async move {
+            stdin.write_all_buf(&mut message.as_bytes().chain(&b"\n"[..])).await.map(|()| stdin)
+        });
+        Ok(Self {
+            incoming: lines::read(stdout, limits::LINE).boxed(),
+            outgoing: Box::pin(outgoing),
+            process: Some(process),
+            reach: Reach::Own,
+            name,
+        })
+    }
+
+    async fn unix(path: &Path) -> tungstenite::Result<Self> {
+        let stream = UnixStream::connect(path).await?;
+        let (socket, _) = tokio_tungstenite::client_async_with_config("ws://localhost/", stream, limited()).await?;
+        Ok(Self::websocket(socket, Reach::Local, format!("unix://{}", path.display())))
+    }
+
+    async fn tcp(url: &str, token: Option<&str>) -> tungstenite::Result<Self> {
+        let mut request = url.into_client_request()?;
+        if let Some(token) = token {
+            request.headers_mut().insert("authorization", format!("Bearer {}", token.trim()).parse()?);
+        }
+        let (socket, _) = tokio_tungstenite::connect_async_with_config(request, limited(), true).await?;
+        Ok(Self::websocket(socket, Reach::Remote, url.to_owned()))
+    }
+
+    fn websocket<S>(socket: WebSocketStream<S>, reach: Reach, name: String) -> Self
+    where
+        S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    {
+        let (sink, stream) = socket.split();
+        let incoming = stream.take_while(|message| future::ready(message.is_ok())).filter_map(|message| {
+            future::ready(message.ok().filter(Message::is_text).map(|message| Line::Whole(message.into_data())))
+        });
+        let outgoing = sink.sink_map_err(io::Error::other).with(|text: String| future::ok(Message::text(text)));
+        Self { incoming: incoming.boxed(), outgoing: Box::pin(outgoing), process: None, reach, name }
+    }
+}
+
+fn limited() -> Option<WebSocketConfig> {
+    let config = WebSocketConfig::default().read_buffer_size(16 << 10);
+    Some(config.max_message_size(Some(limits::LINE)).max_frame_size(Some(limits::LINE)))
+}

@@ -1,0 +1,145 @@
+//! Calls about the server itself: its login, its config and its files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Page, ThreadId};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Initialize {
+    pub client_info: ClientInfo,
+    pub capabilities: Capabilities,
+}
+
+#[derive(Serialize)]
+pub struct ClientInfo {
+    pub name: &'static str,
+    pub version: &'static str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Capabilities {
+    pub experimental_api: bool,
+    pub opt_out_notification_methods: &'static [&'static str],
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Initialized {
+    pub user_agent: String,
+    #[serde(default)]
+    pub codex_home: PathBuf,
+}
+
+impl Call for Initialize {
+    const METHOD: &'static str = "initialize";
+    type Reply = Initialized;
+}
+
+/// A login that a Gateway holds and hands to btw's own Codex, which keeps it in memory only.
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Login {
+    /// An OpenAI API key.
+    ApiKey {
+        /// The key.
+        api_key: String,
+    },
+    /// ChatGPT OAuth. When the token expires, a question that forwards requests gets a `token_refresh`.
+    ChatgptAuthTokens {
+        /// The access token.
+        access_token: String,
+        /// The workspace that the token belongs to.
+        chatgpt_account_id: String,
+        /// Such as `plus`. Read from the token if missing.
+        chatgpt_plan_type: Option<String>,
+    },
+}
+
+impl Call for Login {
+    const METHOD: &'static str = "account/login/start";
+    type Reply = IgnoredAny;
+}
+
+#[derive(Serialize)]
+pub struct ReadAccount {}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Account {
+    pub account: Option<IgnoredAny>,
+    pub requires_openai_auth: bool,
+}
+
+impl Call for ReadAccount {
+    const METHOD: &'static str = "account/read";
+    type Reply = Account;
+}
+
+/// The config that a thread in `cwd` would load.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ReadConfig<'a> {
+    pub cwd: &'a Path,
+}
+
+#[derive(Deserialize)]
+pub struct ConfigReply {
+    pub config: Config,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Config {
+    pub notify: Option<Vec<String>>,
+    pub model_provider: Option<String>,
+    pub model_reasoning_effort: Option<String>,
+    pub service_tier: Option<String>,
+    pub mcp_servers: Option<BTreeMap<String, IgnoredAny>>,
+}
+
+impl Call for ReadConfig<'_> {
+    const METHOD: &'static str = "config/read";
+    type Reply = ConfigReply;
+}
+
+/// The features of a loaded thread, or else of the server's config.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListFeatures<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread_id: Option<&'a ThreadId>,
+    pub limit: u32,
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct Feature {
+    pub name: String,
+    pub enabled: bool,
+}
+
+impl Call for ListFeatures<'_> {
+    const METHOD: &'static str = "experimentalFeature/list";
+    type Reply = Page<Feature>;
+}
+
+#[derive(Serialize)]
+pub struct ReadFile<'a> {
+    pub path: &'a Path,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FileContents {
+    pub data_base64: String,
+}
+
+impl Call for ReadFile<'_> {
+    const METHOD: &'static str = "fs/readFile";
+    type Reply = FileContents;
+}

@@ -1,0 +1,30 @@
+//! The runtimes that have no threads. They get the conversation as a transcript, and run no tools.
+
+mod claude;
+mod cli;
+#[cfg(feature = "direct")]
+mod direct;
+mod keys;
+
+use crate::side::boundary::{self, Message, Role};
+use crate::side::{ActivityKind, Error, Question, Reporter, Result, Runtime};
+
+pub(crate) async fn ask(runtime: Runtime, question: &Question, reporter: &mut Reporter) -> Result<()> {
+    let is_running = question.in_flight.as_ref().is_some_and(|turn| turn.prompt.is_some());
+    let transcript = question.transcript.as_ref().filter(|transcript| !transcript.is_empty() || is_running);
+    let transcript =
+        transcript.ok_or_else(|| Error::no_thread("This conversation's transcript has no messages yet"))?;
+    if let Some(omissions) = transcript.omissions() {
+        reporter.activity(ActivityKind::Notice, omissions);
+    }
+    let mut messages = vec![Message::new(Role::User, transcript.text())];
+    messages.extend(boundary::preamble(question));
+    messages.push(boundary::question(question));
+    match runtime {
+        Runtime::Claude => cli::run(&claude::Claude, question, &messages, reporter).await,
+        #[cfg(feature = "direct")]
+        Runtime::Direct => direct::run(question, &messages, reporter).await,
+        #[cfg(not(feature = "direct"))]
+        Runtime::Direct => Err(Error::unavailable("This build has no direct runtime. Turn on the feature `direct`.")),
+    }
+}
