@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::codex::{Codex, CodexOptions, History, Kept, Login, Server, Thread};
-use crate::side::{Answer, ChildSpec, Error, ErrorCode, Exchange, Question, Reporter, Result};
+use crate::side::{Answer, ChildSpec, Error, ErrorCode, Exchange, Question, Reporter, Result, Subject};
 use crate::transcript;
 
 /// How a [`Btw`] is set up.
@@ -59,20 +59,20 @@ impl Btw {
     pub fn ask(&self, question: Question) -> Answer {
         let cancel = self.0.closing.child_token();
         let (mut reporter, answer) = Reporter::new(&question, cancel.clone());
-        let admission = question.validate().and_then(|()| {
+        let admission = question.subject().and_then(|subject| {
             let busy = |_| Error::new(ErrorCode::Busy, "Too many side questions are open. Ask again in a moment.");
-            self.0.admitted.clone().try_acquire_owned().map_err(busy)
+            Ok((subject, self.0.admitted.clone().try_acquire_owned().map_err(busy)?))
         });
         match admission {
             Err(refusal) => reporter.finish(Err(refusal)),
-            Ok(place) => {
+            Ok((subject, place)) => {
                 let shared = self.0.clone();
                 self.0.questions.spawn(async move {
                     let ending = tokio::select! {
                         biased;
                         () = cancel.cancelled() => Err(Error::cancelled()),
                         () = tokio::time::sleep(question.timeout()) => Err(Error::timeout(question.timeout())),
-                        ending = shared.answer(&question, &mut reporter) => ending,
+                        ending = shared.answer(&subject, &question, &mut reporter) => ending,
                     };
                     drop(place);
                     reporter.finish(ending);
@@ -134,12 +134,14 @@ impl Btw {
 }
 
 impl Shared {
-    async fn answer(&self, question: &Question, reporter: &mut Reporter) -> Result<()> {
+    async fn answer(&self, subject: &Subject, question: &Question, reporter: &mut Reporter) -> Result<()> {
         let _turn = self.running.acquire().await;
         // Boxed, so that a question which waits in the queue takes little memory.
-        match question.runtime {
-            None => Box::pin(self.codex.ask(question, reporter)).await,
-            Some(runtime) => Box::pin(transcript::ask(runtime, question, reporter)).await,
+        match subject {
+            Subject::Codex(spec) => Box::pin(self.codex.ask(spec, question, reporter)).await,
+            Subject::Transcript(runtime, transcript) => {
+                Box::pin(transcript::ask(*runtime, transcript, question, reporter)).await
+            }
         }
     }
 }

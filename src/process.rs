@@ -9,6 +9,8 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio_util::task::AbortOnDropHandle;
 
+/// btw's own secrets, which are no business of the programs that it starts.
+const OUR_SECRETS: [&str; 3] = ["BTW_TOKEN", "BTW_CODEX_TOKEN", "BTW_API_KEY"];
 const STDERR_KEPT: usize = 2 << 10;
 
 /// Leads a process group of its own, so Ctrl-C reaches only us. Dropping it kills the whole group.
@@ -27,6 +29,9 @@ pub(crate) struct Exit {
 
 impl Process {
     pub fn spawn(mut command: Command) -> io::Result<(Self, ChildStdin, ChildStdout)> {
+        for name in OUR_SECRETS {
+            command.env_remove(name);
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()?;
         let (Some(stdin), Some(stdout), Some(stderr)) =

@@ -86,16 +86,16 @@ pub struct AskArgs {
 #[command(next_help_heading = "Conversations that do not run on Codex")]
 pub struct TranscriptArgs {
     /// Ask about this conversation: JSON Lines or a JSON array of messages, or a Claude Code file
-    #[arg(long, value_name = "FILE", requires = "runtime", conflicts_with = "thread")]
+    #[arg(long, value_name = "FILE")]
     pub transcript: Option<PathBuf>,
     /// What answers. `direct` needs --model PROVIDER/NAME
-    #[arg(long, requires = "transcript", requires_if("direct", "model"))]
+    #[arg(long)]
     pub runtime: Option<Runtime>,
     /// The provider's address, such as that of an OpenAI-compatible server
-    #[arg(long, value_name = "URL", requires = "transcript")]
+    #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
     /// The request that the main task is working on, if the transcript does not hold it yet
-    #[arg(long, value_name = "TEXT", requires = "transcript")]
+    #[arg(long, value_name = "TEXT")]
     pub running_prompt: Option<String>,
 }
 

@@ -4,11 +4,12 @@
 
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use btw::Outcome;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+use parking_lot::Mutex;
 use pulldown_cmark::{Options, Parser};
 use ratatui::backend::IntoCrossterm;
 use ratatui::style::Style;
@@ -44,7 +45,7 @@ impl Live {
             let growing = self.growing.clone();
             let draw_growing = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
                 let (width, height) = size();
-                let rows = markdown(&lock(&growing), width);
+                let rows = markdown(&growing.lock(), width);
                 out.write_str(&ansi(&rows[rows.len().saturating_sub(height.saturating_sub(3))..])).ok();
             };
             let style = ProgressStyle::with_template("{growing}{spinner} {elapsed}  Ctrl-C cancels")
@@ -64,13 +65,13 @@ impl Live {
 
 impl Output for Live {
     fn delta(&mut self, text: &str) -> io::Result<()> {
-        lock(&self.growing).push_str(text);
+        self.growing.lock().push_str(text);
         self.spinner();
         let now = Instant::now();
         if now < self.next_look {
             return Ok(());
         }
-        let finished = take_finished_blocks(&mut lock(&self.growing));
+        let finished = take_finished_blocks(&mut self.growing.lock());
         self.next_look = Instant::now() + FRAME.max(4 * now.elapsed());
         if finished.trim().is_empty() {
             return Ok(());
@@ -80,7 +81,7 @@ impl Output for Live {
     }
 
     fn void(&mut self) {
-        lock(&self.growing).clear();
+        self.growing.lock().clear();
         if std::mem::take(&mut self.printed_any) {
             self.note("The answer starts again.");
         }
@@ -99,7 +100,7 @@ impl Output for Live {
 
     fn finish(&mut self, _: &Outcome) -> io::Result<()> {
         self.pause();
-        let rest = std::mem::take(&mut *lock(&self.growing));
+        let rest = std::mem::take(&mut *self.growing.lock());
         if rest.trim().is_empty() { Ok(()) } else { io::stdout().write_all(self.render(&rest).as_bytes()) }
     }
 }
@@ -132,8 +133,4 @@ fn ansi(rows: &[Line]) -> String {
 fn size() -> (usize, usize) {
     let known = crossterm::terminal::size().ok().filter(|(width, _)| *width > 0);
     known.map_or((80, 24), |(width, height)| (width.into(), height.into()))
-}
-
-fn lock(text: &Mutex<String>) -> MutexGuard<'_, String> {
-    text.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -41,7 +41,7 @@ pub fn main() -> ExitCode {
     ExitCode::from(match error.downcast_ref::<btw::Error>().map(|error| error.code) {
         Some(ErrorCode::Cancelled) => INTERRUPTED,
         Some(ErrorCode::NoThread) => 3,
-        Some(ErrorCode::EmptyQuestion) => 2,
+        Some(ErrorCode::EmptyQuestion | ErrorCode::InvalidInput) => 2,
         None if error.is::<Usage>() => 2,
         _ => 1,
     })

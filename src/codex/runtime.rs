@@ -22,10 +22,9 @@ impl Codex {
     }
 
     /// Find the parent, fork and check a child, ask it. Leaving this function in any way releases the child.
-    pub async fn ask(&self, question: &Question, reporter: &mut Reporter) -> Result<()> {
-        let spec = question.child_spec()?;
+    pub async fn ask(&self, spec: &ChildSpec, question: &Question, reporter: &mut Reporter) -> Result<()> {
         let client = self.connector.client().await?;
-        let fork = match self.prepared.take(&client, &spec).await {
+        let fork = match self.prepared.take(&client, spec).await {
             Some(prepared) => prepared,
             None => {
                 child::fork_for_question(

@@ -1,9 +1,10 @@
 //! One connection's questions. Each connection has its own, so no caller can see or stop another's.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use jsonrpsee::PendingSubscriptionSink;
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -29,14 +30,9 @@ impl Caller {
 
     /// Registers the question before it returns, so that a `side.cancel` right behind it finds it.
     pub fn ask(self: Arc<Self>, question: Question, subscription: PendingSubscriptionSink) {
-        let mut runs = self.runs();
-        let mistake = match (&question.runtime, &question.transcript, &question.thread_id) {
-            (None, Some(_), _) => Some("a transcript needs a runtime"),
-            (Some(_), _, Some(_)) => Some("give either a threadId or a runtime"),
-            _ => question.run_id.as_ref().and_then(|id| runs.get(id)).map(|_| "that runId's question is still open"),
-        };
-        if let Some(mistake) = mistake {
-            tokio::spawn(subscription.reject(invalid_params(mistake)));
+        let mut runs = self.runs.lock();
+        if question.run_id.as_ref().is_some_and(|id| runs.contains_key(id)) {
+            tokio::spawn(subscription.reject(invalid_params("that runId's question is still open")));
             return;
         }
         let answer = self.btw.ask(question);
@@ -46,11 +42,11 @@ impl Caller {
     }
 
     pub fn cancel(&self, run_id: &str) -> bool {
-        self.runs().get(run_id).inspect(|run| run.cancel.cancel()).is_some()
+        self.runs.lock().get(run_id).inspect(|run| run.cancel.cancel()).is_some()
     }
 
     pub fn respond(&self, run_id: &str, request_id: u64, result: Value) -> bool {
-        let request = self.runs().get_mut(run_id).and_then(|run| run.requests.remove(&request_id));
+        let request = self.runs.lock().get_mut(run_id).and_then(|run| run.requests.remove(&request_id));
         match (request, result) {
             (None, _) => return false,
             (Some(request), Value::Bool(true)) => request.approve(),
@@ -63,7 +59,7 @@ impl Caller {
     /// Cancels all questions. Their results are still sent.
     pub fn leave(&self) {
         self.gone.cancel();
-        self.runs().values().for_each(|run| run.cancel.cancel());
+        self.runs.lock().values().for_each(|run| run.cancel.cancel());
     }
 
     async fn relay(self: Arc<Self>, mut answer: Answer, subscription: PendingSubscriptionSink) {
@@ -74,7 +70,7 @@ impl Caller {
                     Event::Request(request) => self.hold(request),
                     Event::Result(outcome) => {
                         // The id is free by the time the caller hears of the result.
-                        self.runs().remove(&outcome.run_id);
+                        self.runs.lock().remove(&outcome.run_id);
                         return sent.await;
                     }
                     Event::Delta(_) | Event::Activity(_) => {}
@@ -82,16 +78,12 @@ impl Caller {
                 sent.await;
             }
         }
-        self.runs().remove(answer.run_id());
+        self.runs.lock().remove(answer.run_id());
     }
 
     fn hold(&self, request: Request) {
-        if let Some(run) = self.runs().get_mut(&request.run_id) {
+        if let Some(run) = self.runs.lock().get_mut(&request.run_id) {
             run.requests.insert(request.request_id, request);
         }
-    }
-
-    fn runs(&self) -> MutexGuard<'_, HashMap<String, Run>> {
-        self.runs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

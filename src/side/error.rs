@@ -28,6 +28,8 @@ pub enum ErrorCode {
     NoThread,
     /// The question is blank.
     EmptyQuestion,
+    /// The fields of the question do not go together, or one of them names nothing.
+    InvalidInput,
     /// An input or the answer is over its limit.
     TooLarge,
     /// Too many questions are running or waiting.
@@ -53,6 +55,10 @@ impl Error {
 
     pub(crate) fn no_thread(cause: impl Display) -> Self {
         Self::new(ErrorCode::NoThread, format!("{cause}. Send a normal message first, then ask again."))
+    }
+
+    pub(crate) fn invalid_input(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::InvalidInput, message)
     }
 
     pub(crate) fn unavailable(message: impl Into<String>) -> Self {

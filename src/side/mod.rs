@@ -20,11 +20,11 @@ pub use command::Command;
 pub use error::{Error, ErrorCode, Result};
 pub use event::{Activity, ActivityKind, Delta, Event, Outcome, Usage};
 pub use image::Image;
-pub use question::{ChildSpec, Exchange, InFlight, Question};
+pub use question::{ChildSpec, Exchange, InFlight, Question, Runtime};
 pub(crate) use reporter::Reporter;
 pub(crate) use request::Decision;
 pub use request::{Request, RequestKind};
-pub use subject::Runtime;
+pub(crate) use subject::Subject;
 pub use transcript::{Transcript, TranscriptError};
 
 /// The start of `text` on one line, with an ellipsis if there is more than `chars` characters of it.

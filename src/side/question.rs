@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Channel, Error, ErrorCode, Image, Result, Runtime, Transcript, limits};
+use super::{Channel, Error, ErrorCode, Image, Result, Transcript, limits};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -55,6 +55,18 @@ pub struct Question {
     pub channel: Option<Channel>,
     /// How long the question may take, its wait in the queue included. Ten minutes if missing.
     pub timeout_ms: Option<u64>,
+}
+
+/// What answers a question about a [`Transcript`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum Runtime {
+    /// One fresh run of the Claude Code CLI
+    Claude,
+    /// One streaming call to a model provider
+    Direct,
 }
 
 /// An earlier side question and its answer.
@@ -116,8 +128,7 @@ impl Question {
         })
     }
 
-    /// Fails if the question is blank or over a limit, as asking it would.
-    pub fn validate(&self) -> Result<()> {
+    pub(super) fn check_size(&self) -> Result<()> {
         if self.text.trim().is_empty() {
             return Err(Error::new(ErrorCode::EmptyQuestion, "The question is empty. Say what you want to know."));
         }

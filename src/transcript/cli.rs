@@ -40,7 +40,7 @@ pub(super) async fn run(
     let broken = |what: String| Error::unavailable(format!("`{name}` {what}. {}", backend.remedy()));
     // An empty folder, so that the program finds no project to read from or write to.
     let folder = tempfile::tempdir().map_err(|error| Error::unavailable(format!("No temporary folder: {error}.")))?;
-    command.current_dir(&folder).env_remove("BTW_TOKEN").env_remove("BTW_CODEX_TOKEN");
+    command.current_dir(&folder);
     let (process, mut stdin, stdout) =
         Process::spawn(command).map_err(|error| broken(format!("cannot be run: {error}")))?;
 

@@ -7,13 +7,18 @@ mod direct;
 mod keys;
 
 use crate::side::boundary::{self, Message, Role};
-use crate::side::{ActivityKind, Error, Question, Reporter, Result, Runtime};
+use crate::side::{ActivityKind, Error, Question, Reporter, Result, Runtime, Transcript};
 
-pub(crate) async fn ask(runtime: Runtime, question: &Question, reporter: &mut Reporter) -> Result<()> {
+pub(crate) async fn ask(
+    runtime: Runtime,
+    transcript: &Transcript,
+    question: &Question,
+    reporter: &mut Reporter,
+) -> Result<()> {
     let is_running = question.in_flight.as_ref().is_some_and(|turn| turn.prompt.is_some());
-    let transcript = question.transcript.as_ref().filter(|transcript| !transcript.is_empty() || is_running);
-    let transcript =
-        transcript.ok_or_else(|| Error::no_thread("This conversation's transcript has no messages yet"))?;
+    if transcript.is_empty() && !is_running {
+        return Err(Error::no_thread("This conversation's transcript has no messages yet"));
+    }
     if let Some(omissions) = transcript.omissions() {
         reporter.activity(ActivityKind::Notice, omissions);
     }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use btw_lab::model::{Request, serve};
 use btw_lab::openclaw::{Client, OpenClaw, SESSION};
 use btw_lab::{Gate, Model, Reply, Terminal, eventually, processes, until};
@@ -218,12 +218,7 @@ async fn a_telegram_chat_on_a_chatgpt_login_is_served_and_not_broadcast() {
 
     let openclaw = OpenClaw::new(BTW).await;
     openclaw.install_plugin().await;
-    let claims = json!({
-        "exp": 4_000_000_000_u64,
-        "https://api.openai.com/auth": { "chatgpt_account_id": "account", "chatgpt_plan_type": "plus" },
-    });
-    let [head, claims] = [json!({ "alg": "none" }), claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
-    let token = format!("{head}.{claims}.made-up");
+    let token = made_up_token("made-up");
     let pasted =
         feed(openclaw.command().args(["models", "auth", "paste-token", "--provider", "openai"]), token.as_bytes())
             .await;

@@ -1,7 +1,9 @@
 //! What many tests need.
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use btw::{ActivityKind, Answer, Btw, CodexOptions, Connect, ErrorCode, Event, Options, Outcome, Question};
 use btw_lab::{PATIENCE, World};
+use serde_json::json;
 
 pub const BTW: &str = env!("CARGO_BIN_EXE_btw");
 pub const BOUNDARY: &str = "<side_question_boundary>";
@@ -34,6 +36,14 @@ pub fn options(world: &World) -> Options {
 
 pub fn btw(world: &World) -> Btw {
     Btw::new(options(world))
+}
+
+/// A ChatGPT access token that ends in `signature`.
+pub fn made_up_token(signature: &str) -> String {
+    let user = json!({ "chatgpt_plan_type": "plus", "chatgpt_user_id": "user", "chatgpt_account_id": "account" });
+    let claims = json!({ "exp": 4_000_000_000_u64, "email": "a@example.com", "https://api.openai.com/auth": user });
+    let [head, claims] = [json!({ "alg": "none" }), claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
+    format!("{head}.{claims}.{signature}")
 }
 
 /// All that one question said.

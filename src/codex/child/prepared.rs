@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -23,8 +24,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub struct PreparedChildren(Arc<Spares>);
 
-#[derive(Default)]
-struct Spares(Mutex<VecDeque<Spare>>);
+type Spares = Mutex<VecDeque<Spare>>;
 
 struct Spare {
     spec: ChildSpec,
@@ -53,7 +53,8 @@ impl PreparedChildren {
                     spares.pop_front();
                 }
                 let ready = fork_ahead(client.clone(), spec.clone()).boxed().shared();
-                let _sweeper = AbortOnDropHandle::new(tokio::spawn(sweep(Arc::downgrade(&self.0))));
+                let _sweeper =
+                    AbortOnDropHandle::new(tokio::spawn(release_when_stale(Arc::downgrade(&self.0), spec.clone())));
                 spares.push_back(Spare {
                     spec,
                     client,
@@ -76,18 +77,12 @@ impl PreparedChildren {
             spares.remove(index)?
         };
         let ready = spare.ready.clone().await.ok()?;
-        let fork = ready.fork.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let fork = ready.fork.lock().take();
         fork.filter(|_| spare.is_current())
     }
 
     pub fn clear(&self) {
         self.0.lock().clear();
-    }
-}
-
-impl Spares {
-    fn lock(&self) -> MutexGuard<'_, VecDeque<Spare>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -105,12 +100,12 @@ impl Spare {
     }
 }
 
-/// Releases stale children without waiting for a question.
-async fn sweep(spares: Weak<Spares>) {
+/// Releases the child for `spec` once it is stale, without waiting for a question.
+async fn release_when_stale(spares: Weak<Spares>, spec: ChildSpec) {
     loop {
         tokio::time::sleep(SWEEP_INTERVAL).await;
         let Some(spares) = spares.upgrade() else { return };
-        spares.lock().retain(Spare::is_current);
+        spares.lock().retain(|spare| spare.spec != spec || spare.is_current());
     }
 }
 

@@ -1,10 +1,11 @@
 //! Keeps one connection to Codex: made when first needed, and made again when next needed after it has died.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
 use super::call_error::connection_lost;
@@ -60,7 +61,7 @@ impl Connector {
         if self.background.hang_up.is_cancelled() {
             return Err(Error::cancelled());
         }
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let usable = state.attempt.take().filter(|attempt| match attempt.clone().now_or_never() {
             Some((Ok(client), _)) => !client.router.is_closed(),
             Some((Err(_), failed)) => failed.elapsed() < COOL_DOWN,
@@ -82,7 +83,7 @@ impl Connector {
                 "A login would change a shared Codex for all its users. Use `--connect stdio` to hand one over.",
             ));
         }
-        let mut state = self.state();
+        let mut state = self.state.lock();
         if state.login.as_ref() != Some(&login) {
             *state = State { login: Some(login), attempt: None };
         }
@@ -107,10 +108,6 @@ impl Connector {
         hang_up.cancel();
         connections.close();
         connections.wait().await;
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -48,12 +48,10 @@ pub struct CodexOptions {
 
 impl Default for CodexOptions {
     fn default() -> Self {
-        // Our own secrets are no business of the commands that a child runs.
-        let is_ours = |name: &OsString| name == "BTW_TOKEN" || name == "BTW_CODEX_TOKEN";
         Self {
             connect: Connect::Auto,
             program: env::var_os("BTW_CODEX").filter(|path| !path.is_empty()).unwrap_or("codex".into()).into(),
-            env: env::vars_os().filter(|(name, _)| !is_ours(name)).collect(),
+            env: env::vars_os().collect(),
             token: env::var("BTW_CODEX_TOKEN").ok(),
         }
     }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -79,7 +79,7 @@ impl Router {
             id: u64,
         }
         let Call { id } = serde_json::from_str(&call)?;
-        self.state().calls.insert(id);
+        self.state.lock().calls.insert(id);
         self.send(call);
         Ok(())
     }
@@ -87,7 +87,7 @@ impl Router {
     /// Starts to queue what concerns `child`. The queue ends when the connection does.
     pub fn open(&self, child: &ChildId) -> mpsc::UnboundedReceiver<Incoming> {
         let (queue, receiver) = mpsc::unbounded_channel();
-        let mut state = self.state();
+        let mut state = self.state.lock();
         if !state.closed {
             state.routes.insert(child.to_owned(), Route { queue, owner: None, takes_refresh: false });
         }
@@ -96,27 +96,27 @@ impl Router {
 
     /// Token refreshes name no thread. They go to the newest child whose caller answers requests.
     pub fn take_refreshes(&self, child: &ChildId, takes: bool) {
-        if let Some(route) = self.state().routes.get_mut(child) {
+        if let Some(route) = self.state.lock().routes.get_mut(child) {
             route.takes_refresh = takes;
         }
     }
 
     pub fn sub_agents(&self, child: &ChildId) -> Vec<ChildId> {
-        let state = self.state();
+        let state = self.state.lock();
         let owned = state.routes.iter().filter(|(_, route)| route.owner.as_ref() == Some(child));
         owned.map(|(id, _)| id.clone()).collect()
     }
 
     pub fn forget(&self, child: &ChildId) {
-        self.state().routes.retain(|id, route| id != child && route.owner.as_ref() != Some(child));
+        self.state.lock().routes.retain(|id, route| id != child && route.owner.as_ref() != Some(child));
     }
 
     pub fn close(&self) {
-        *self.state() = State { closed: true, ..State::default() };
+        *self.state.lock() = State { closed: true, ..State::default() };
     }
 
     pub fn is_closed(&self) -> bool {
-        self.state().closed
+        self.state.lock().closed
     }
 
     /// Handles one line. Returns it as strict JSON-RPC if it is the reply to an open call.
@@ -143,7 +143,7 @@ impl Router {
     }
 
     fn reply(&self, id: u64, result: Option<&RawValue>, error: Option<Value>) -> Option<String> {
-        self.state().calls.remove(&id).then(|| match error {
+        self.state.lock().calls.remove(&id).then(|| match error {
             Some(error) => {
                 let code = error["code"].as_i64().and_then(|code| i32::try_from(code).ok()).unwrap_or_default();
                 let message = error["message"].as_str().unwrap_or("no reason given");
@@ -154,7 +154,7 @@ impl Router {
     }
 
     fn request(&self, id: Value, method: &str, params: Value) {
-        let state = self.state();
+        let state = self.state.lock();
         let route = match params["threadId"].as_str() {
             Some(thread) => state.routes.get(thread),
             None if method == TOKEN_REFRESH && self.reach == Reach::Own => {
@@ -173,7 +173,7 @@ impl Router {
     }
 
     fn notify(&self, thread: &str, notice: Notice) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let Some((thread, route)) = state.routes.get_key_value(thread) else { return };
         let (thread, queue, owner) = (thread.clone(), route.queue.clone(), route.owner.clone());
         for agent in notice.spawned_agents() {
@@ -193,17 +193,13 @@ impl Router {
             return self.reply(id?.as_u64()?, None, Some(json!({ "code": TOO_LARGE })));
         }
         let thread = value_after(head, "\"threadId\":")?;
-        let state = self.state();
+        let state = self.state.lock();
         state.routes.get(thread.as_str()?)?.queue.send(Incoming::TooLarge).ok();
         if let Some(id) = id {
             let method = value_after(head, "\"method\":")?;
             drop(ServerRequest::new(id, method.as_str()?, Value::Null, self.outgoing.clone()));
         }
         None
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -7,6 +7,7 @@ use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget};
 
 use crate::side::{Error, Question, Result};
+use crate::transcript::keys;
 
 struct Provider {
     names: &'static [&'static str],
@@ -21,7 +22,7 @@ struct Provider {
 const OPENAI: Provider = Provider {
     names: &["openai"],
     adapter: AdapterKind::OpenAI,
-    key_variables: &["OPENAI_API_KEY"],
+    key_variables: keys::OPENAI,
     url_variable: "OPENAI_BASE_URL",
     url: "https://api.openai.com/v1",
     version: "",
@@ -32,7 +33,7 @@ const PROVIDERS: [Provider; 3] = [
     Provider {
         names: &["anthropic"],
         adapter: AdapterKind::Anthropic,
-        key_variables: &["ANTHROPIC_API_KEY"],
+        key_variables: keys::ANTHROPIC,
         url_variable: "ANTHROPIC_BASE_URL",
         url: "https://api.anthropic.com",
         version: "/v1",
@@ -40,7 +41,7 @@ const PROVIDERS: [Provider; 3] = [
     Provider {
         names: &["gemini", "google"],
         adapter: AdapterKind::Gemini,
-        key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+        key_variables: keys::GEMINI,
         url_variable: "GOOGLE_GEMINI_BASE_URL",
         url: "https://generativelanguage.googleapis.com",
         version: "/v1beta",

@@ -1,6 +1,5 @@
 //! Reaching Codex, losing it, and its login.
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use btw::{Btw, Connect, ErrorCode, Login, Question, RequestKind};
 use btw_lab::{Host, Reply, World, eventually, processes};
 use futures_util::{StreamExt, TryStreamExt};
@@ -111,17 +110,10 @@ async fn a_handed_over_api_key_stays_in_memory(world: World) {
 }
 
 async fn an_expired_chatgpt_token_is_refreshed_by_the_caller(world: World) {
-    let token = |mark: &str| {
-        let user = json!({ "chatgpt_plan_type": "plus", "chatgpt_user_id": "user", "chatgpt_account_id": "account" });
-        let claims = json!({ "email": "a@example.com", "https://api.openai.com/auth": user });
-        let [head, claims] =
-            [json!({ "alg": "none" }), claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
-        format!("{head}.{claims}.{mark}")
-    };
     world.model.script("expired", [Reply::http_error(401, json!({})), Reply::text("Fresh again")]);
     let (thread, btw) = (thread_that_needs_a_login(&world).await, btw(&world));
     let login = Login::ChatgptAuthTokens {
-        access_token: token("stale"),
+        access_token: made_up_token("stale"),
         chatgpt_account_id: "account".into(),
         chatgpt_plan_type: None,
     };
@@ -130,11 +122,14 @@ async fn an_expired_chatgpt_token_is_refreshed_by_the_caller(world: World) {
     let mut answer = btw.ask(Question { forward_requests: true, ..Question::new(thread, "expired") });
     let request = first_request(&mut answer).await;
     assert_eq!(request.kind, RequestKind::TokenRefresh);
-    request.respond(json!({ "accessToken": token("fresh"), "chatgptAccountId": "account" }));
+    request.respond(json!({ "accessToken": made_up_token("fresh"), "chatgptAccountId": "account" }));
     assert_eq!(hear(answer).await.text(), "Fresh again");
-    assert_eq!(world.model.request("expired").await.headers["authorization"], format!("Bearer {}", token("fresh")));
+    assert_eq!(
+        world.model.request("expired").await.headers["authorization"],
+        format!("Bearer {}", made_up_token("fresh"))
+    );
     btw.close().await;
-    assert!(world.files_holding(&token("")).is_empty());
+    assert!(world.files_holding(&made_up_token("")).is_empty());
 }
 
 on_codex!(both:
