@@ -19,19 +19,21 @@ async fn record(version: &'static str, name: &str, replies: impl IntoIterator<It
     world.model.script("Which file?", replies);
     let host = Host::private(&world).await;
     let parent = host.thread(json!({ "sandbox": "workspace-write", "approvalPolicy": "on-request" })).await;
+    let rollout = host.rollout(&parent).await;
+    host.kill().await;
     let _daemon = Host::daemon(&world).await;
     let recorder = Recorder::start(&world).await;
 
     let codex =
         CodexOptions { connect: Connect::Stdio, program: recorder.program.clone(), env: world.env(), token: None };
     let btw = Btw::new(Options { codex, ..Options::default() });
-    let mut answer = btw.ask(Question::new(&parent, "Which file?"));
+    let mut answer = btw.ask(Question { config_is_whole: true, ..Question::new(&parent, "Which file?") });
     while let Some(event) = answer.next().await {
         if name == "cancel" && matches!(event, Event::Delta(_)) {
             answer.cancel();
         }
     }
     btw.close().await;
-    recorder.save(&world, name, &parent, &host.rollout(&parent).await);
+    recorder.save(&world, name, &parent, &rollout);
     println!("Recorded {name} from Codex {version}");
 }

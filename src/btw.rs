@@ -8,8 +8,8 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::codex::{Codex, CodexOptions, History, Kept, Login, Server, Thread};
-use crate::side::{Answer, ChildSpec, Error, ErrorCode, Exchange, Question, Reporter, Result, Subject};
+use crate::codex::{Codex, CodexOptions, History, Kept, Login, Outlook, Server};
+use crate::side::{Answer, ChildSpec, Error, Exchange, Question, Reporter, Result, Subject, Thread};
 use crate::transcript;
 
 /// How a [`Btw`] is set up.
@@ -35,7 +35,7 @@ impl Default for Options {
 pub struct Btw(Arc<Shared>);
 
 struct Shared {
-    codex: Codex,
+    codex: Arc<Codex>,
     admitted: Arc<Semaphore>,
     running: Semaphore,
     questions: TaskTracker,
@@ -47,7 +47,7 @@ impl Btw {
     pub fn new(options: Options) -> Self {
         let concurrency = usize::from(options.concurrency.max(1));
         Self(Arc::new(Shared {
-            codex: Codex::new(options.codex),
+            codex: Arc::new(Codex::new(options.codex)),
             admitted: Arc::new(Semaphore::new(concurrency + usize::from(options.queue))),
             running: Semaphore::new(concurrency),
             questions: TaskTracker::new(),
@@ -60,7 +60,7 @@ impl Btw {
         let cancel = self.0.closing.child_token();
         let (mut reporter, answer) = Reporter::new(&question, cancel.clone());
         let admission = question.subject().and_then(|subject| {
-            let busy = |_| Error::new(ErrorCode::Busy, "Too many side questions are open. Ask again in a moment.");
+            let busy = |_| Error::busy("side questions");
             Ok((subject, self.0.admitted.clone().try_acquire_owned().map_err(busy)?))
         });
         match admission {
@@ -83,7 +83,7 @@ impl Btw {
     }
 
     /// Forks a child now, so that the next question with the same `spec` starts sooner. Call it when someone begins
-    /// to type. The child is dropped if the parent or the config changes, and after a minute.
+    /// to type. For a minute after the last such call, the child follows its parent.
     pub async fn prepare(&self, spec: ChildSpec) -> Result<()> {
         self.0.codex.prepare(spec).await
     }
@@ -93,15 +93,32 @@ impl Btw {
         self.0.codex.keep(spec, exchanges).await
     }
 
-    /// Up to `limit` threads, the most recently active first. With a `folder`: its own, else those of the nearest
-    /// folder above it in the same project.
+    /// Up to `limit` threads, live ones first and then the most recently active, each followed by its sub-agents.
+    /// With a `folder`: those of its repository and that repository's worktrees, or outside a repository those of the
+    /// nearest folder that has any.
     pub async fn threads(&self, folder: Option<&Path>, limit: u32) -> Result<Vec<Thread>> {
         self.0.codex.threads(folder, limit.max(1)).await
     }
 
-    /// The thread that a question from `folder` is about by default.
+    /// The working and waiting threads of `folder`'s repository, or of all folders.
+    pub async fn live_threads(&self, folder: Option<&Path>) -> Result<Vec<Thread>> {
+        self.0.codex.live_threads(folder).await
+    }
+
+    /// The thread that a question from `folder` is about by default: a live one if there is one nearby.
     pub async fn latest_thread(&self, folder: &Path) -> Result<Thread> {
-        self.0.codex.latest_thread(folder).await
+        self.0.codex.default_thread(folder).await
+    }
+
+    /// The thread that `which` names: its id, a unique start or end of that, or words of its title. Those of
+    /// `folder`'s repository are searched first.
+    pub async fn find_thread(&self, folder: &Path, which: &str) -> Result<Thread> {
+        self.0.codex.find_thread(folder, which).await
+    }
+
+    /// Who holds a thread, and whether its child would be exact. It calls no model.
+    pub async fn outlook(&self, spec: &ChildSpec) -> Result<Outlook> {
+        self.0.codex.outlook(spec).await
     }
 
     /// The newest messages of a thread, or with a `cursor` older ones. Codex gives at most 100 at a time.
@@ -109,9 +126,9 @@ impl Btw {
         self.0.codex.history(thread_id, cursor, limit.max(1)).await
     }
 
-    /// Yields whenever a thread's [`history`](Self::history) may have changed.
+    /// Yields whenever a thread's [`history`](Self::history) or state may have changed.
     pub async fn changes(&self, thread_id: &str) -> Result<impl Stream<Item = ()> + Send + use<>> {
-        self.0.codex.changes(thread_id).await
+        self.0.codex.clone().changes(thread_id).await
     }
 
     /// Makes later questions use a private Codex that has `login`, in memory only.

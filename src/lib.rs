@@ -40,11 +40,11 @@ mod transcript;
 pub use btw::{Btw, Options};
 #[cfg(fuzzing)]
 pub use codex::fuzz;
-pub use codex::{CodexOptions, Connect, History, Kept, Login, Message, Role, Server, Thread};
+pub use codex::{CodexOptions, Connect, History, Kept, Login, Message, Outlook, Role, Server, parse_override};
 pub use side::{
     Activity, ActivityKind, Answer, Channel, ChannelMessage, ChildSpec, Command, Delta, Error, ErrorCode, Event,
-    Exchange, Image, InFlight, Outcome, Question, Request, RequestKind, Result, Runtime, Transcript, TranscriptError,
-    Usage, limits,
+    Exchange, Image, InFlight, Outcome, Profile, Question, Request, RequestKind, Result, Runtime, State, Thread,
+    ToolStatus, Transcript, TranscriptError, Usage, limits,
 };
 
 /// Makes a property test quick and repeatable. `PROPTEST_CASES` runs it for longer.

@@ -1,10 +1,13 @@
 //! Makes text from users and models fit for a terminal: inert, styled and wrapped.
 
+use btw::State;
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 use textwrap::core::{Fragment, Word, break_words};
 use textwrap::wrap_algorithms::wrap_first_fit;
 use tui_markdown::StyleSheet;
+
+const CODE: Color = Color::Cyan;
 
 /// `text` with every character that could steer a terminal, or reorder what it shows, made harmless.
 pub fn inert(text: &str) -> String {
@@ -23,13 +26,24 @@ pub fn wants_color() -> bool {
     std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
-/// How long ago the Unix time `seconds` was, such as `5m ago`.
+/// How much time has passed since the Unix time `seconds`, such as `5m`.
 pub fn age(seconds: u64) -> String {
     match std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().saturating_sub(seconds) {
-        0..60 => "now".into(),
-        past @ 60..3_600 => format!("{}m ago", past / 60),
-        past @ 3_600..86_400 => format!("{}h ago", past / 3_600),
-        past => format!("{}d ago", past / 86_400),
+        past @ 0..60 => format!("{past}s"),
+        past @ 60..3_600 => format!("{}m", past / 60),
+        past @ 3_600..86_400 => format!("{}h", past / 3_600),
+        past => format!("{}d", past / 86_400),
+    }
+}
+
+/// The colour of a state, from those that need the user to those that need nothing.
+pub fn state_style(state: State) -> Style {
+    match state {
+        State::Waiting => Style::new().yellow().bold(),
+        State::Failed | State::Dead => Style::new().red(),
+        State::Working => Style::new().green(),
+        State::Interrupted => Style::new().yellow(),
+        State::Idle => Style::new().dim(),
     }
 }
 
@@ -40,8 +54,28 @@ pub fn plain(text: &str, style: Style, width: usize) -> Vec<Line<'static>> {
 
 /// Rendered Markdown in rows of at most `width` columns.
 pub fn markdown(source: &str, width: usize) -> Vec<Line<'static>> {
+    lines_of(source, width).iter().flat_map(|line| wrap(line, width)).collect()
+}
+
+/// The same, but a line with code in it stays one row, however long.
+pub fn markdown_with_whole_code(source: &str, width: usize) -> Vec<Line<'static>> {
+    let has_code =
+        |line: &Line| line.style.fg == Some(CODE) || line.spans.iter().any(|span| span.style.fg == Some(CODE));
+    let whole = |line: &Line| -> Line<'static> {
+        line.spans
+            .iter()
+            .map(|span| Span::styled(inert(&span.content).replace('\n', " "), line.style.patch(span.style)))
+            .collect()
+    };
+    lines_of(source, width)
+        .iter()
+        .flat_map(|line| if has_code(line) { vec![whole(line)] } else { wrap(line, width) })
+        .collect()
+}
+
+fn lines_of(source: &str, width: usize) -> Vec<Line<'_>> {
     let options = tui_markdown::Options::new(Theme).table_width(u16::try_from(width).unwrap_or(u16::MAX));
-    tui_markdown::from_str_with_options(source, &options).iter().flat_map(|line| wrap(line, width)).collect()
+    tui_markdown::from_str_with_options(source, &options).lines
 }
 
 /// `rows` with `first` before the first and `rest` before the others.
@@ -66,7 +100,7 @@ impl StyleSheet for Theme {
     }
 
     fn code(&self) -> Style {
-        Style::new().fg(Color::Cyan)
+        Style::new().fg(CODE)
     }
 
     fn code_block_fence(&self) -> &str {
@@ -113,6 +147,15 @@ mod tests {
         let lines = markdown("one **two three** 日本語のテキスト", 9);
         assert!(lines[1].spans[0].style.add_modifier.contains(ratatui::style::Modifier::BOLD));
         assert_eq!(rows(lines), ["one two", "three 日", "本語のテ", "キスト"]);
+    }
+
+    #[test]
+    fn code_can_stay_whole() {
+        let source = "some words here\n\n```\ncargo test --all\n```\n\nor `cargo test --lib`";
+        let rows = rows(markdown_with_whole_code(source, 10));
+        for whole in ["some words", "cargo test --all", "or cargo test --lib"] {
+            assert!(rows.iter().any(|row| row == whole), "{rows:?}");
+        }
     }
 
     #[test]

@@ -50,9 +50,18 @@ pub fn entry(folder: &Path, prefix: &str) -> PathBuf {
 
 /// The native binary of a Codex version.
 pub fn codex(version: &str) -> PathBuf {
+    codex_package(version).join("bin/codex")
+}
+
+/// A Codex too old for btw, whose rollouts a newer one still opens.
+pub fn ancient_codex() -> PathBuf {
+    codex_package("0.104.0").join("codex/codex")
+}
+
+fn codex_package(version: &str) -> PathBuf {
     let install = |folder: &Path| drop(run(npm_install(folder).arg(format!("@openai/codex@{version}"))));
     let platform = entry(&once(&format!("codex-{version}"), install).join("node_modules/@openai"), "codex-");
-    entry(&platform.join("vendor"), "").join("bin/codex")
+    entry(&platform.join("vendor"), "")
 }
 
 /// The native binary of the Claude Code CLI.

@@ -14,6 +14,7 @@ pub mod rpc;
 pub mod soak;
 pub mod tape;
 
+mod acts;
 mod host;
 mod served;
 mod terminal;

@@ -236,6 +236,24 @@ impl Request {
         tools.map(|tool| tool["name"].as_str().or(tool["type"].as_str()).unwrap()).collect()
     }
 
+    /// Whether the model may call `tool`, also where its tools are declared in the history or lie behind a script.
+    pub fn offers(&self, tool: &str) -> bool {
+        let declared = self.body["input"].as_array().unwrap().iter().filter(|item| item["type"] == "additional_tools");
+        let script = declared.map(Value::to_string).rfind(|tools| tools.contains(r#""name":"exec""#));
+        self.tools().contains(&tool) || script.is_some_and(|script| script.contains(&format!("### `{tool}")))
+    }
+
+    /// The `<main_task>` block, which must be there once.
+    pub fn main_task(&self) -> String {
+        let mut blocks: Vec<_> = self.texts().into_iter().filter(|text| text.starts_with("<main_task>")).collect();
+        assert_eq!(blocks.len(), 1, "{blocks:?}");
+        blocks.remove(0)
+    }
+
+    pub fn thread(&self) -> String {
+        self.headers["thread-id"].to_str().unwrap().to_owned()
+    }
+
     /// Whether the client closed the connection before the reply was over.
     pub fn hung_up(&self) -> bool {
         self.hung_up.load(Ordering::SeqCst)
@@ -348,6 +366,9 @@ async fn respond(
     let from_user = body["input"].as_array().unwrap().iter().rev().filter(|item| item["role"] == "user");
     let is_context = |text: &String| text.starts_with("<environment_context>") || text.starts_with("# AGENTS.md");
     let prompt = from_user.map(text_of).find(|text| !is_context(text)).unwrap_or_default();
+    // Codex's terminal UI asks for a title, and quotes the prompt to do so.
+    let prompt =
+        if body["text"]["format"].is_object() && body.to_string().contains("title") { "TITLE".into() } else { prompt };
     let request = Arc::new(Request { at, headers, body, prompt, hung_up: AtomicBool::new(false) });
 
     let (reply, number) = {

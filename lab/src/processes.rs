@@ -43,6 +43,26 @@ pub fn signal(pid: u32, name: &str) {
     Command::new("sh").arg("-c").arg(format!("kill -{name} {pid}")).output().unwrap();
 }
 
+/// Kills `root` and all below it. Codex's sandbox can outlive a Codex that is killed as a command starts.
+pub fn kill_tree(root: u32) {
+    let below = below(root);
+    signal(root, "KILL");
+    below.iter().for_each(|process| signal(process.pid, "KILL"));
+}
+
+/// The processes that were started with `variable`, as `NAME=VALUE`, however they were orphaned since. Linux only.
+pub fn with_variable(variable: &str) -> Vec<u32> {
+    let pids = std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let has_it = |pid: &u32| {
+        let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        environment.split(|byte| *byte == 0).any(|entry| entry == variable.as_bytes())
+    };
+    pids.filter(has_it).collect()
+}
+
 /// A number from `/proc/PID/status`, such as `VmRSS` in KiB or `Threads`. Linux only.
 pub fn status(pid: u32, field: &str) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();

@@ -100,13 +100,15 @@ impl Recorder {
 /// Takes out prompts, times, and what names this machine or this build.
 pub(crate) fn scrub(value: &mut Value) {
     match value {
+        Value::String(text) if text.starts_with("<main_task>") => *text = text.lines().take(2).collect(),
         Value::String(text) if text.len() > 300 => *text = format!("{}…", text.chars().take(24).collect::<String>()),
         Value::Number(number) if number.as_f64() > Some(1e9) => *value = 1.into(),
         Value::Array(items) => items.iter_mut().for_each(scrub),
         Value::Object(fields) => {
             for (name, field) in fields {
                 match name.as_str() {
-                    "timestamp" | "serverName" | "version" if field.is_string() => *field = "…".into(),
+                    "timestamp" if field.is_string() => *field = "2000-01-01T00:00:00.000Z".into(),
+                    "serverName" | "version" if field.is_string() => *field = "…".into(),
                     "userAgent" => *field = field.as_str().unwrap().split(' ').next().into(),
                     _ => scrub(field),
                 }

@@ -4,13 +4,15 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use btw::{CodexOptions, Connect, Options, Question, Runtime};
+use btw::{CodexOptions, Connect, Options, Profile, Question, Runtime};
 use clap::{Args, Parser, Subcommand};
 
 const AFTER_HELP: &str = "\
 Examples:
-  btw what are you doing                 ask the latest Codex thread of this folder
-  git diff | btw ask --read-only -       read the question from stdin
+  btw is it stuck                        ask the Codex thread that is at work here
+  btw threads                            see which agent needs you
+  btw --each what is left                ask every agent that is at work
+  cargo test 2>&1 | btw why              send a log with the question
   btw                                    open a side chat in the terminal
 
 Exit status: 0 answered, 1 failed, 2 usage, 3 no Codex thread, 130 interrupted.";
@@ -30,23 +32,23 @@ pub struct Cli {
     pub ask: AskArgs,
     #[command(flatten)]
     pub codex: CodexArgs,
+    /// Act as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = None)]
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Ask a side question and print the answer
     Ask(AskArgs),
-    /// List the threads that can be asked about
+    /// List this repository's threads, those at work first
     Threads(ThreadsArgs),
     /// Serve JSON-RPC 2.0 for Gateways, on stdio or on a WebSocket
     Serve(ServeArgs),
     /// Open a side chat in the browser
     Web(WebArgs),
-    /// Check Codex, its version, its login and the connection
-    Doctor,
-    /// What `btw` does without a question.
-    #[command(skip)]
-    Terminal(ChildArgs),
+    /// Check Codex, its login, and what a question about this folder's thread would get
+    Doctor(ChildArgs),
     /// Print a completion script
     Completions {
         /// The shell to print it for
@@ -60,7 +62,7 @@ pub struct CodexArgs {
     /// auto (the shared daemon if it runs, else stdio), stdio, unix://PATH or ws://HOST:PORT
     #[arg(long, global = true, value_name = "HOW", default_value = "auto")]
     connect: Connect,
-    /// The Codex program [default: BTW_CODEX, else codex on PATH]
+    /// The Codex program [default: BTW_CODEX, else the thread's own, else codex on PATH]
     #[arg(long, global = true, value_name = "PATH")]
     codex: Option<PathBuf>,
 }
@@ -75,6 +77,15 @@ pub struct AskArgs {
     /// Attach a PNG, JPEG, GIF or WebP image; may be repeated
     #[arg(long = "image", value_name = "FILE")]
     pub images: Vec<PathBuf>,
+    /// Ask every working or waiting thread of the repository at once
+    #[arg(long, conflicts_with_all = ["thread", "runtime"])]
+    pub each: bool,
+    /// With --each, the threads of every folder
+    #[arg(long, requires = "each")]
+    pub all: bool,
+    /// Ask in the terminal side chat, and stay for follow-ups
+    #[arg(short, long, conflicts_with_all = ["each", "json", "runtime"])]
+    pub interactive: bool,
     /// Print one JSON event per line
     #[arg(long)]
     pub json: bool,
@@ -101,8 +112,8 @@ pub struct TranscriptArgs {
 
 #[derive(Args, Default, PartialEq)]
 pub struct ChildArgs {
-    /// The thread to ask about [default: the most recently active one of this folder]
-    #[arg(long, value_name = "ID")]
+    /// The thread: its id, a unique start or end of that, or words of its title [default: the one at work here]
+    #[arg(short, long, value_name = "WHICH")]
     pub thread: Option<String>,
     /// Take writing, the network and approvals away from the side question
     #[arg(long)]
@@ -116,6 +127,15 @@ pub struct ChildArgs {
     /// Give up after this long, such as 30s or 2m [default: 10m]
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     timeout: Option<Duration>,
+    /// The profile that the thread's Codex was started with, if that has ended
+    #[arg(short, long, value_name = "NAME")]
+    profile: Option<String>,
+    /// The thread's Codex was started with no profile
+    #[arg(long, conflicts_with = "profile")]
+    no_profile: bool,
+    /// An override that the thread's Codex was started with; may be repeated
+    #[arg(short, long, value_name = "KEY=VALUE", value_parser = btw::parse_override)]
+    config: Vec<(String, serde_json::Value)>,
 }
 
 #[derive(Args)]
@@ -123,7 +143,7 @@ pub struct ThreadsArgs {
     /// List the threads of every folder
     #[arg(long)]
     pub all: bool,
-    /// How many to list
+    /// How many to list, not counting sub-agents
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
     pub limit: u32,
     /// Print one JSON object per line
@@ -164,7 +184,8 @@ impl AskArgs {
     /// A question, or a side chat if there is nothing that only a question could use.
     pub fn into_command(mut self) -> Command {
         let child = std::mem::take(&mut self.child);
-        if self == Self::default() { Command::Terminal(child) } else { Command::Ask(Self { child, ..self }) }
+        let interactive = self.interactive || self == Self::default();
+        Command::Ask(Self { child, interactive, ..self })
     }
 }
 
@@ -181,7 +202,7 @@ impl From<CodexArgs> for CodexOptions {
     }
 }
 
-/// A question that lacks only its text.
+/// A question that lacks its text, and whose thread is still as the user named it.
 impl From<ChildArgs> for Question {
     fn from(args: ChildArgs) -> Self {
         Self {
@@ -189,6 +210,8 @@ impl From<ChildArgs> for Question {
             read_only: args.read_only,
             model: args.model,
             effort: args.effort,
+            profile: args.profile.map(Profile::Named).or(args.no_profile.then_some(Profile::None)),
+            config: args.config.into_iter().collect(),
             timeout_ms: args.timeout.map(|timeout| u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX)),
             ..Self::default()
         }

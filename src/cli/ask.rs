@@ -1,27 +1,28 @@
 //! `btw ask`: one question, shown in the way that suits where the output goes.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 
 use anyhow::Result;
-use btw::{Answer, Btw, ErrorCode, Event, Outcome, Question, Request, RequestKind};
+use btw::{ActivityKind, Answer, Btw, Event, Outcome, Question, Request, RequestKind, ToolStatus};
 
 use super::args::AskArgs;
-use super::input;
 use super::live::Live;
-use super::output::{Output, note};
+use super::output::{Output, keyboard, note};
 use super::plain::Plain;
+use super::{input, piped, target};
 use crate::terminal_text::inert;
 
 pub async fn run(btw: &Btw, args: AskArgs) -> Result<()> {
     let json = args.json;
-    let mut question = match input::question(args) {
+    let mut question = match input::question(args).await {
         Ok(question) => question,
         // A refusal that has a code is a result like any other.
         Err(error) if json => return print_events(Answer::failed(&Question::default(), error.downcast()?)).await,
         Err(error) => return Err(error),
     };
-    question.forward_requests = !json && io::stdin().is_terminal() && io::stderr().is_terminal();
-    let answer = match choose_thread(btw, &mut question).await {
+    let is_attended = io::stdin().is_terminal() || piped::is_pipe_or_file();
+    question.forward_requests = !json && is_attended && io::stderr().is_terminal() && keyboard().is_ok();
+    let answer = match target::resolve(btw, &mut question).await {
         Ok(()) => btw.ask(question),
         Err(error) => Answer::failed(&question, error),
     };
@@ -34,23 +35,7 @@ pub async fn run(btw: &Btw, args: AskArgs) -> Result<()> {
     }
 }
 
-async fn choose_thread(btw: &Btw, question: &mut Question) -> btw::Result<()> {
-    question.validate()?;
-    if question.thread_id.is_none() && question.runtime.is_none() {
-        let folder = std::env::current_dir().unwrap_or_default();
-        let silent = || btw::Error {
-            code: ErrorCode::Timeout,
-            message: "Codex did not answer in time. Run `btw doctor`, or allow more time.".into(),
-        };
-        let thread =
-            tokio::time::timeout(question.timeout(), btw.latest_thread(&folder)).await.map_err(|_| silent())??;
-        note(&format!("Asking thread {}: {}", thread.id, thread.title));
-        question.thread_id = Some(thread.id);
-    }
-    Ok(())
-}
-
-async fn print_events(mut answer: Answer) -> Result<()> {
+pub async fn print_events(mut answer: Answer) -> Result<()> {
     while let Some(event) = answer.next().await {
         writeln!(io::stdout(), "{}", serde_json::to_string(&event)?)?;
         if let Event::Result(Outcome { error: Some(error), .. }) = event {
@@ -70,7 +55,10 @@ async fn show(mut answer: Answer, mut output: impl Output) -> Result<()> {
                 if activity.voids_text {
                     output.void();
                 }
-                output.note(&activity.text);
+                // A tool that simply ran has been named already, and so has one that was declined.
+                if activity.kind != ActivityKind::ToolEnd || activity.status == Some(ToolStatus::Failed) {
+                    output.note(&activity.text);
+                }
             }
             Some(Event::Request(request)) if request.kind == RequestKind::Approval => {
                 output.pause();
@@ -101,7 +89,7 @@ async fn show(mut answer: Answer, mut output: impl Output) -> Result<()> {
 async fn confirm(request: Request) {
     let summary = inert(&request.summary).replace('\n', "\n  ");
     write!(io::stderr(), "The side question asks for approval:\n  {summary}\nAllow? [y/N] ").ok();
-    let reply = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
+    let reply = tokio::task::spawn_blocking(|| BufReader::new(keyboard().ok()?).lines().next()).await;
     if matches!(reply, Ok(Some(Ok(line))) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes")) {
         request.approve();
     }

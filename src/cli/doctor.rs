@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use btw::{Btw, ErrorCode};
+use btw::{Btw, ErrorCode, Question};
 
+use super::target::label;
 use crate::terminal_text::inert;
 
-pub async fn run(btw: &Btw) -> Result<()> {
+pub async fn run(btw: &Btw, question: Question) -> Result<()> {
     let mut findings = Vec::new();
     match btw.server().await {
         Err(error) => findings.push(("FAIL", "codex", error.message)),
@@ -19,11 +20,7 @@ pub async fn run(btw: &Btw) -> Result<()> {
                 Ok(()) => ("ok", "login", "Codex has what its model provider needs".into()),
                 Err(error) => ("FAIL", "login", error.message),
             });
-            findings.push(match btw.latest_thread(&std::env::current_dir()?).await {
-                Ok(thread) => ("ok", "thread", format!("{}: {}", thread.id, thread.title)),
-                Err(error) if error.code == ErrorCode::NoThread => ("note", "thread", error.message),
-                Err(error) => ("FAIL", "thread", error.message),
-            });
+            findings.extend(thread(btw, question).await?);
         }
     }
     for (verdict, subject, detail) in &findings {
@@ -31,4 +28,25 @@ pub async fn run(btw: &Btw) -> Result<()> {
     }
     ensure!(findings.iter().all(|(verdict, ..)| *verdict != "FAIL"), "Mend what failed, then run `btw doctor` again.");
     Ok(())
+}
+
+/// Which thread a question would be about, who owns it, and what its child would be.
+async fn thread(btw: &Btw, question: Question) -> Result<Vec<(&'static str, &'static str, String)>> {
+    let folder = std::env::current_dir()?;
+    let found = match &question.thread_id {
+        Some(which) => btw.find_thread(&folder, which).await,
+        None => btw.latest_thread(&folder).await,
+    };
+    let thread = match found {
+        Ok(thread) => thread,
+        Err(error) if error.code == ErrorCode::NoThread => return Ok(vec![("note", "thread", error.message)]),
+        Err(error) => return Ok(vec![("FAIL", "thread", error.message)]),
+    };
+    let outlook = btw.outlook(&Question { thread_id: Some(thread.id.clone()), ..question }.child_spec()?).await?;
+    let child = match outlook.child {
+        Ok(None) => ("ok", "child", "would be exact".into()),
+        Ok(Some(narrowing)) => ("note", "child", format!("would be narrower. {narrowing}")),
+        Err(error) => ("FAIL", "child", error.message),
+    };
+    Ok(vec![("ok", "thread", label(&thread)), ("ok", "owner", outlook.owner), child])
 }

@@ -4,26 +4,37 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
-use btw::{Image, InFlight, Question, Transcript, TranscriptError, limits};
+use btw::{InFlight, Question, Transcript, TranscriptError, limits};
 
 use super::args::{AskArgs, TranscriptArgs, Usage};
+use super::piped;
+use crate::image_file::read_image;
 
-pub fn question(args: AskArgs) -> anyhow::Result<Question> {
+pub async fn question(args: AskArgs) -> anyhow::Result<Question> {
     let TranscriptArgs { transcript, runtime, base_url, running_prompt } = args.elsewhere;
-    Ok(Question {
+    let is_from_stdin = args.words == ["-"];
+    let stdin_is_taken =
+        is_from_stdin || transcript.iter().chain(&args.images).any(|path| path == Path::new("/dev/stdin"));
+    let mut question = Question {
         runtime,
         base_url,
         transcript: transcript.as_deref().map(read_transcript).transpose()?,
         in_flight: running_prompt.map(|prompt| InFlight { prompt: Some(prompt), partial: None }),
-        text: if args.words == ["-"] { stdin()? } else { args.words.join(" ") },
-        images: args.images.iter().map(|path| image(path)).collect::<Result<_, _>>()?,
+        text: if is_from_stdin { stdin()? } else { args.words.join(" ") },
+        images: args.images.iter().map(|path| read_image(path).map_err(Usage)).collect::<Result<_, _>>()?,
         ..args.child.into()
-    })
+    };
+    // A mistake is reported at once, and not after a long pipe has ended.
+    if !stdin_is_taken && (args.interactive || question.validate().is_ok()) && piped::is_pipe_or_file() {
+        question.attachment = piped::read().await?;
+    }
+    Ok(question)
 }
 
 fn stdin() -> Result<String, Usage> {
     let unreadable = |error| Usage(format!("Cannot read the question from stdin: {error}. Send it as UTF-8 text."));
-    let bytes = up_to(io::stdin(), limits::QUESTION).map_err(unreadable)?;
+    let mut bytes = Vec::new();
+    io::stdin().take(limits::QUESTION as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
     if bytes.len() > limits::QUESTION {
         // Cut short, perhaps inside a character. It will be refused as too large.
         return Ok(String::from_utf8_lossy(&bytes).into_owned());
@@ -45,19 +56,4 @@ fn read_transcript(path: &Path) -> anyhow::Result<Transcript> {
         }
         TranscriptError::Malformed { .. } => Usage(format!("In {}, {error}", path.display())).into(),
     })
-}
-
-fn image(path: &Path) -> Result<Image, Usage> {
-    let name = path.display();
-    let bytes = File::open(path)
-        .and_then(|file| up_to(file, limits::IMAGES))
-        .map_err(|error| Usage(format!("Cannot read the image {name}: {error}. Check the path.")))?;
-    Image::from_bytes(&bytes).ok_or_else(|| Usage(format!("{name} is not a PNG, JPEG, GIF or WebP image. Convert it.")))
-}
-
-/// Reads just past `limit`, which is enough for the library to refuse it.
-fn up_to(source: impl Read, limit: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    source.take(limit as u64 + 4).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

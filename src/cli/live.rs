@@ -16,7 +16,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::output::Output;
-use crate::terminal_text::{markdown, plain, wants_color};
+use crate::terminal_text::{markdown, markdown_with_whole_code, plain, wants_color};
 
 const FRAME: Duration = Duration::from_millis(50);
 
@@ -59,7 +59,7 @@ impl Live {
 
     fn render(&mut self, source: &str) -> String {
         let gap = if std::mem::replace(&mut self.printed_any, true) { "\n" } else { "" };
-        format!("{gap}{}", ansi(&markdown(source, size().0)))
+        format!("{gap}{}", rendered(source))
     }
 }
 
@@ -105,6 +105,11 @@ impl Output for Live {
     }
 }
 
+/// Markdown for a terminal that scrolls. It wraps long lines of code by itself, and so they are copied whole.
+pub fn rendered(source: &str) -> String {
+    ansi(&markdown_with_whole_code(source, size().0))
+}
+
 /// Removes and returns all blocks but the last. The unfinished line is not looked at: it may yet join the block before.
 fn take_finished_blocks(text: &mut String) -> String {
     let whole_lines = &text[..text.rfind('\n').unwrap_or(0)];
@@ -118,7 +123,7 @@ fn take_finished_blocks(text: &mut String) -> String {
     text.drain(..cut).collect()
 }
 
-fn ansi(rows: &[Line]) -> String {
+pub fn ansi(rows: &[Line]) -> String {
     let (mut text, color) = (String::new(), wants_color());
     for row in rows {
         for span in &row.spans {
@@ -130,7 +135,7 @@ fn ansi(rows: &[Line]) -> String {
     text
 }
 
-fn size() -> (usize, usize) {
+pub fn size() -> (usize, usize) {
     let known = crossterm::terminal::size().ok().filter(|(width, _)| *width > 0);
     known.map_or((80, 24), |(width, height)| (width.into(), height.into()))
 }

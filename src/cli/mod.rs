@@ -3,11 +3,15 @@
 mod args;
 mod ask;
 mod doctor;
+mod each;
 mod input;
 mod live;
 mod output;
+mod parse;
+mod piped;
 mod plain;
 mod serve;
+mod target;
 mod threads;
 
 use std::io::{self, IsTerminal, Write};
@@ -17,7 +21,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use btw::{Btw, ErrorCode, Options};
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -25,7 +29,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use self::args::{AskArgs, Cli, Command, Usage};
-use self::output::note;
+use self::output::{keyboard, note};
 use crate::{tui, web};
 
 const INTERRUPTED: u8 = 130;
@@ -33,7 +37,7 @@ const INTERRUPTED: u8 = 130;
 const FILE_THREADS: usize = 6;
 
 pub fn main() -> ExitCode {
-    let Err(error) = start(Cli::parse()) else { return ExitCode::SUCCESS };
+    let Err(error) = start() else { return ExitCode::SUCCESS };
     // Whoever closed our output has heard enough.
     if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
         note(&format!("btw: {error:#}"));
@@ -47,9 +51,14 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn start(Cli { command, ask, codex }: Cli) -> Result<()> {
+fn start() -> Result<()> {
+    let Cli { command, ask, codex, folder } = parse::command_line(std::env::args_os().collect())?;
     if command.is_some() && ask != AskArgs::default() {
         return Err(Usage("Options go after the command, as in `btw ask --read-only QUESTION`.".into()).into());
+    }
+    if let Some(folder) = folder {
+        let unusable = |error| Usage(format!("Cannot go to {}: {error}. Check the path.", folder.display()));
+        std::env::set_current_dir(&folder).map_err(unusable)?;
     }
     let command = command.unwrap_or_else(|| ask.into_command());
     let mut options = Options { codex: codex.into(), ..Options::default() };
@@ -86,12 +95,16 @@ fn start(Cli { command, ask, codex }: Cli) -> Result<()> {
 async fn run(command: Command, btw: &Btw, interrupted: &CancellationToken) -> Result<()> {
     let stopped = || Err(anyhow::anyhow!("interrupted"));
     match command {
-        Command::Terminal(_) if !(io::stdin().is_terminal() && io::stdout().is_terminal()) => {
-            Err(Usage("A side chat needs a terminal. Give a question, as in `btw what are you doing`.".into()).into())
+        Command::Ask(args) if args.interactive => {
+            if !(io::stdout().is_terminal() && keyboard().is_ok()) {
+                return Err(
+                    Usage("A side chat needs a terminal. Give a question, as in `btw is it stuck`.".into()).into()
+                );
+            }
+            let chat = async { tui::run(btw, input::question(args).await?).await };
+            interrupted.run_until_cancelled(chat).await.unwrap_or_else(stopped)
         }
-        Command::Terminal(child) => {
-            interrupted.run_until_cancelled(tui::run(btw, child.into())).await.unwrap_or_else(stopped)
-        }
+        Command::Ask(args) if args.each => each::run(btw, args).await,
         Command::Web(args) => {
             let socket = serve::listen((Ipv4Addr::LOCALHOST, args.port.unwrap_or(0)).into(), None).await?;
             let serving = web::run(btw, socket, args.child.into(), !args.no_open);
@@ -100,7 +113,7 @@ async fn run(command: Command, btw: &Btw, interrupted: &CancellationToken) -> Re
         Command::Ask(args) => ask::run(btw, args).await,
         Command::Threads(args) => threads::run(btw, args).await,
         Command::Serve(args) => serve::run(btw, args).await,
-        Command::Doctor => doctor::run(btw).await,
+        Command::Doctor(args) => doctor::run(btw, args.into()).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "btw", &mut script);

@@ -1,5 +1,6 @@
 //! Where a command shows its answer and its remarks.
 
+use std::fs::File;
 use std::io::{self, Write};
 
 use btw::Outcome;
@@ -20,4 +21,9 @@ pub trait Output {
 /// Says something on stderr, if anyone is still there.
 pub fn note(text: &str) {
     writeln!(io::stderr(), "{}", inert(text)).ok();
+}
+
+/// The terminal's input, also where stdin is a pipe.
+pub fn keyboard() -> io::Result<File> {
+    File::open("/dev/tty")
 }

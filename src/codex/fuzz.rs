@@ -7,8 +7,9 @@ use tokio::sync::mpsc;
 
 use super::child::Rights;
 use super::connection::{Reach, Router};
-use super::protocol::{Overrides, SandboxSummary};
-use super::rollout::{self, Depth};
+use super::parent::CommandLine;
+use super::protocol::{ConfigTable, SandboxSummary};
+use super::rollout::{CallPhase, Depth, Detail, Progress, Recorded, Rollout};
 use crate::lines;
 
 /// jsonrpsee, which dies of anything else, gets only valid replies, and one at most to each call.
@@ -35,13 +36,15 @@ pub fn line_reader(bytes: &[u8]) {
 
 /// Whatever is read from a rollout, a read-only child gets no sandbox that writes or connects.
 pub fn rollout_reader(bytes: &[u8]) {
-    let Ok(recorded) = rollout::read(Cursor::new(bytes), Depth::Glance) else { return };
-    let mut overrides = Overrides::default();
-    recorded.tools.restrict(["a.b".to_owned()].iter(), &mut overrides);
-    let Some(settings) = recorded.settings else { return };
-    Rights::of(&settings, false).request(&settings.cwd, &mut overrides).ok();
+    let rollout = || Rollout::from_source(Cursor::new(bytes.to_vec())).expect("memory can be read");
+    let progress = Progress::read(rollout(), Detail::Calls).expect("damage is passed over");
+    assert!(progress.calls.iter().all(|call| call.phase != CallPhase::Over));
 
-    let narrowed = Rights::of(&settings, true);
+    let Ok(Recorded { settings: Some(settings), .. }) = Recorded::read(rollout(), Depth::Glance) else { return };
+    let Some(rights) = Rights::of(&settings) else { return };
+    rights.request(&settings.cwd, &mut ConfigTable::default()).ok();
+
+    let narrowed = rights.read_only(None);
     let workspace = SandboxSummary::WorkspaceWrite {
         writable_roots: Vec::new(),
         network_access: false,
@@ -52,15 +55,25 @@ pub fn rollout_reader(bytes: &[u8]) {
     assert!(wider.iter().all(|sandbox| !narrowed.cover(sandbox, &settings.cwd)));
 }
 
+/// Whatever is on a command line, nothing after `--` is taken for an option.
+pub fn command_line_reader(bytes: &[u8]) {
+    let mut args: Vec<_> = String::from_utf8_lossy(bytes).split(['\0', ' ']).map(str::to_owned).collect();
+    let alone = CommandLine::parse(&args);
+    args.extend(["--", "-p", "other"].map(String::from));
+    assert_eq!(CommandLine::parse(&args).profile, alone.profile);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn damaged_fixtures_break_neither_reader() {
+    fn damaged_fixtures_break_no_reader() {
         let tape = std::fs::read_to_string(btw_lab::tape::path(btw_lab::NEW, "approval")).unwrap();
         let mut random = fastrand::Rng::with_seed(1);
-        for (who, reader) in [("codex", line_reader as fn(&[u8])), ("rollout", rollout_reader)] {
+        for (who, reader) in
+            [("codex", line_reader as fn(&[u8])), ("rollout", rollout_reader), ("btw", command_line_reader)]
+        {
             let lines = tape.lines().filter_map(|line| line.strip_prefix(&format!("{{\"{who}\":"))?.strip_suffix('}'));
             let whole = lines.collect::<Vec<_>>().join("\n").into_bytes();
             for _ in 0..300 {

@@ -14,6 +14,8 @@ mod threads;
 
 pub use child::Kept;
 pub use connection::{CodexOptions, Connect, Server};
+pub use parent::parse_override;
 pub use protocol::Login;
 pub(crate) use runtime::Codex;
-pub use threads::{History, Message, Role, Thread};
+pub use runtime::Outlook;
+pub use threads::{History, Message, Role};

@@ -7,7 +7,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{ChildSpec, Command, Event, Exchange, History, Kept, Login, Question, Thread};
+use crate::{ChildSpec, Command, Event, Exchange, History, Kept, Login, Profile, Question, Thread};
 
 /// Names a question of this caller.
 #[derive(Deserialize, JsonSchema)]
@@ -55,8 +55,9 @@ pub(super) struct KeepParams {
     /// The exchanges, oldest first.
     pub history: Vec<Exchange>,
     /// As in `side.ask`.
-    #[serde(default)]
-    pub config: Map<String, Value>,
+    pub config: Option<Map<String, Value>>,
+    /// As in `side.ask`.
+    pub profile: Option<Profile>,
 }
 
 /// A chat message that may be a command.
@@ -90,13 +91,13 @@ pub(super) struct WatchParams {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ThreadsParams {
-    /// Only those of this folder, or else of the nearest one above it in the same project.
+    /// Only those of this folder's repository and its worktrees.
     pub cwd: Option<PathBuf>,
     /// 100 if missing.
     pub limit: Option<u32>,
 }
 
-/// The most recently active first.
+/// Live ones first, then the most recently active, each followed by its sub-agents.
 #[derive(Clone, Serialize, JsonSchema)]
 pub(super) struct Threads {
     pub threads: Vec<Thread>,

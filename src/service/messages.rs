@@ -5,8 +5,8 @@ use std::fmt::Display;
 use jsonrpsee::SubscriptionSink;
 use jsonrpsee::types::error::INVALID_PARAMS_CODE;
 use jsonrpsee::types::{ErrorObject, ErrorObjectOwned, Params};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::side::{Error, excerpt};
@@ -32,6 +32,15 @@ pub(super) fn parse<P: DeserializeOwned>(params: &Params) -> Result<P, ErrorObje
         object if object.starts_with('{') => serde_json::from_str(object).map_err(invalid_params),
         _ => Err(invalid_params("params must be an object")),
     }
+}
+
+/// Whether `params` name a `config` at all. An empty one says that the parent has no overrides.
+pub(super) fn has_config(params: &Params) -> bool {
+    #[derive(Deserialize)]
+    struct Named {
+        config: Option<IgnoredAny>,
+    }
+    parse::<Named>(params).is_ok_and(|named| named.config.is_some())
 }
 
 pub(super) fn invalid_params(cause: impl Display) -> ErrorObjectOwned {

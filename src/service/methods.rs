@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::api::*;
 use super::caller::Caller;
-use super::messages::{failed, notify, parse};
+use super::messages::{failed, has_config, notify, parse};
 use crate::{ChildSpec, Command, Login, Question};
 
 const PAGE: u32 = 100;
@@ -23,7 +23,10 @@ pub(super) fn module(caller: Arc<Caller>) -> Result<RpcModule<Caller>, RegisterM
     let mut module = RpcModule::from_arc(caller);
     module.register_subscription_raw("side.ask", "side.event", "side.unsubscribe", |params, pending, caller, _| {
         match parse::<Question>(&params) {
-            Ok(question) => caller.ask(question, pending),
+            Ok(question) => {
+                let config_is_whole = question.config.is_empty() && has_config(&params);
+                caller.ask(Question { config_is_whole, ..question }, pending)
+            }
             Err(error) => drop(tokio::spawn(pending.reject(error))),
         }
     })?;
@@ -37,11 +40,17 @@ pub(super) fn module(caller: Arc<Caller>) -> Result<RpcModule<Caller>, RegisterM
     method(&mut module, "side.respond", |caller, RespondParams { run_id, request_id, result }| async move {
         Ok(Found { found: caller.respond(&run_id, request_id, result) })
     })?;
-    method(&mut module, "side.prepare", |caller, spec: ChildSpec| async move {
-        caller.btw.prepare(spec).await.map(|()| Empty {})
+    module.register_async_method("side.prepare", |params, caller, _| async move {
+        let spec: ChildSpec = parse(&params)?;
+        let config_is_whole = spec.config.is_empty() && has_config(&params);
+        caller.btw.prepare(ChildSpec { config_is_whole, ..spec }).await.map(|()| Empty {}).map_err(failed)
     })?;
-    method(&mut module, "side.keep", |caller, KeepParams { thread_id, history, config }| async move {
-        caller.btw.keep(&ChildSpec { thread_id, config, ..ChildSpec::default() }, &history).await
+    method(&mut module, "side.keep", |caller, KeepParams { thread_id, history, config, profile }| async move {
+        let (config_is_whole, config) = (config.is_some(), config.unwrap_or_default());
+        caller
+            .btw
+            .keep(&ChildSpec { thread_id, config, config_is_whole, profile, ..ChildSpec::default() }, &history)
+            .await
     })?;
     method(&mut module, "side.parse", |_, ParseParams { text, bot_name }| async move {
         Ok(json!(Command::parse(&text, bot_name.as_deref())))

@@ -1,10 +1,15 @@
 //! The messages that follow the inherited history, the same for every runtime.
 
 use std::borrow::Cow;
+use std::time::SystemTime;
 
-use super::{Exchange, Image, InFlight, Question};
+pub(crate) use super::quote;
+use super::{Exchange, Image, InFlight, MainTask, Question};
 
 const PROMPT: &str = include_str!("boundary.txt").trim_ascii_end();
+/// Ends a side chat that is kept. It also tells such a thread from one that has had a turn of its own.
+pub(crate) const KEPT: &str =
+    "This side chat is now a conversation of its own. The messages that follow are live: do what they ask.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -25,10 +30,12 @@ impl<'a> Message<'a> {
     }
 }
 
-/// What goes between the inherited history and the question: the running turn, the boundary, earlier exchanges.
-pub(crate) fn preamble(question: &Question) -> Vec<Message<'_>> {
+/// What goes between the inherited history and the question: the running turn, the main task's present, the
+/// boundary, earlier exchanges.
+pub(crate) fn preamble<'a>(question: &'a Question, main_task: Option<&MainTask>) -> Vec<Message<'a>> {
     let running = question.in_flight.as_ref().and_then(running_turn);
-    running.into_iter().chain(side_chat(&question.history)).collect()
+    let present = main_task.map(|task| Message::new(Role::User, task.block(SystemTime::now())));
+    running.into_iter().chain(present).chain(side_chat(&question.history)).collect()
 }
 
 /// The boundary and the exchanges after it.
@@ -41,12 +48,7 @@ pub(crate) fn side_chat(history: &[Exchange]) -> impl Iterator<Item = Message<'_
 }
 
 pub(crate) fn question(question: &Question) -> Message<'_> {
-    Message { images: &question.images, ..Message::new(Role::User, &question.text) }
-}
-
-/// Inherited text as a JSON string without `<`, so that it can neither end its quotation nor spell the boundary.
-pub(crate) fn quote(text: &str) -> String {
-    serde_json::Value::from(text).to_string().replace('<', "\\u003c")
+    Message { images: &question.images, ..Message::new(Role::User, question.prompt()) }
 }
 
 fn running_turn(turn: &InFlight) -> Option<Message<'static>> {

@@ -57,6 +57,10 @@ impl Error {
         Self::new(ErrorCode::NoThread, format!("{cause}. Send a normal message first, then ask again."))
     }
 
+    pub(crate) fn busy(what: &str) -> Self {
+        Self::new(ErrorCode::Busy, format!("Too many {what} are open. Try again in a moment."))
+    }
+
     pub(crate) fn invalid_input(message: impl Into<String>) -> Self {
         Self::new(ErrorCode::InvalidInput, message)
     }
@@ -94,7 +98,7 @@ pub(crate) fn without_json(report: &str) -> String {
         let sentence = places.iter().find_map(|place| body.pointer(place)?.as_str()).unwrap_or("no reason given");
         Some(format!("{}{sentence}{}", &report[..start], &report[start + values.byte_offset()..]))
     });
-    super::excerpt(unwrapped.as_deref().unwrap_or(report), 1_000)
+    super::text::excerpt(unwrapped.as_deref().unwrap_or(report), 1_000)
 }
 
 #[cfg(test)]

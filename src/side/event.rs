@@ -47,7 +47,43 @@ pub struct Activity {
     pub voids_text: bool,
     /// Whether a tool may change something, so that asking again could do it twice.
     pub may_write: bool,
+    /// The same for a tool's start and its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_id: Option<String>,
+    /// How that tool stands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<ToolStatus>,
 }
+
+/// How a tool stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolStatus {
+    /// It has not ended.
+    Running,
+    /// It ran to its end.
+    Done,
+    /// It ended in an error, or was stopped.
+    Failed,
+    /// It was not allowed to run.
+    Declined,
+}
+
+impl ToolStatus {
+    /// A tool's `label` with what became of it, unless it simply ran. `note` says in what way it failed.
+    pub fn mark(self, label: &str, note: Option<&str>) -> String {
+        match (self, note) {
+            (Self::Running | Self::Done, _) => label.to_owned(),
+            (Self::Declined, _) => format!("Declined: {label}"),
+            (Self::Failed, Some(STOPPED)) => format!("Stopped: {label}"),
+            (Self::Failed, Some(note)) => format!("Failed ({note}): {label}"),
+            (Self::Failed, None) => format!("Failed: {label}"),
+        }
+    }
+}
+
+/// The note of a tool that did not fail by itself.
+pub(crate) const STOPPED: &str = "stopped";
 
 /// The kinds of [`Activity`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
@@ -56,6 +92,8 @@ pub struct Activity {
 pub enum ActivityKind {
     /// A tool is at work.
     Tool,
+    /// That tool has ended, been declined or been stopped.
+    ToolEnd,
     /// The model remarks on what it is about to do.
     Commentary,
     /// The model's request failed and is sent again.

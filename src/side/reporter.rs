@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::error::without_json;
 use super::{
     Activity, ActivityKind, Answer, Channel, Decision, Delta, Error, ErrorCode, Event, Outcome, Question, Request,
-    RequestKind, Result, Usage, excerpt, limits,
+    RequestKind, Result, STOPPED, ToolStatus, Usage, excerpt, limits,
 };
 
 /// Sends a question's events. The result goes out when this is dropped, so there is exactly one on every path.
@@ -24,6 +24,8 @@ pub(crate) struct Reporter {
     text: String,
     usage: Option<Usage>,
     requests: u64,
+    /// Their ids and labels.
+    running_tools: Vec<(String, String)>,
     last_retry: Option<String>,
     ending: Result<()>,
 }
@@ -42,6 +44,7 @@ impl Reporter {
             text: String::new(),
             usage: None,
             requests: 0,
+            running_tools: Vec::new(),
             last_retry: None,
             ending: Err(Error::unavailable("btw stopped before the answer was complete. Ask again.")),
         };
@@ -83,8 +86,16 @@ impl Reporter {
         self.send(Event::Activity(self.describe(kind, text)));
     }
 
-    pub fn tool(&self, text: String, may_write: bool) {
-        self.send(Event::Activity(Activity { may_write, ..self.describe(ActivityKind::Tool, text) }));
+    pub fn tool_started(&mut self, id: &str, label: String, may_write: bool) {
+        self.running_tools.push((id.to_owned(), label.clone()));
+        let (tool_id, status) = (Some(id.to_owned()), Some(ToolStatus::Running));
+        self.send(Event::Activity(Activity { may_write, tool_id, status, ..self.describe(ActivityKind::Tool, label) }));
+    }
+
+    pub fn tool_ended(&mut self, id: &str, label: &str, status: ToolStatus, note: Option<String>) {
+        self.running_tools.retain(|(running, _)| running != id);
+        let ended = self.describe(ActivityKind::ToolEnd, status.mark(label, note.as_deref()));
+        self.send(Event::Activity(Activity { tool_id: Some(id.to_owned()), status: Some(status), ..ended }));
     }
 
     pub fn spent(&mut self, usage: Usage) {
@@ -124,7 +135,15 @@ impl Reporter {
     }
 
     fn describe(&self, kind: ActivityKind, text: String) -> Activity {
-        Activity { run_id: self.run_id.clone(), kind, text, voids_text: false, may_write: false }
+        Activity {
+            run_id: self.run_id.clone(),
+            kind,
+            text,
+            voids_text: false,
+            may_write: false,
+            tool_id: None,
+            status: None,
+        }
     }
 
     fn send(&self, event: Event) {
@@ -136,6 +155,10 @@ impl Reporter {
 impl Drop for Reporter {
     fn drop(&mut self) {
         use std::mem::take;
+        // Releasing the child stops them.
+        for (id, label) in take(&mut self.running_tools) {
+            self.tool_ended(&id, &label, ToolStatus::Failed, Some(STOPPED.into()));
+        }
         let error = self.ending.clone().err();
         let text = error.as_ref().map_or_else(|| take(&mut self.text), Error::to_string);
         let messages = self.channel.map(|channel| channel.messages(&self.question, &text, error.is_some()));

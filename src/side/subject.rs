@@ -27,14 +27,18 @@ impl Question {
 
     fn mistake(&self) -> Option<&'static str> {
         match self.runtime {
-            None if self.transcript.is_some() => Some("A transcript needs a runtime. Name `claude` or `direct`."),
+            None if self.transcript.is_some() => {
+                Some("A transcript needs a runtime. Name claude or direct with --runtime, or `runtime`.")
+            }
             None if self.base_url.is_some() => {
                 Some("A Codex thread is only ever sent to its own provider. Leave out the base URL, or name a runtime.")
             }
             None => None,
             Some(_) if self.thread_id.is_some() => Some("A runtime cannot ask a Codex thread. Leave out one of them."),
             Some(_) if self.transcript.is_none() => Some("A runtime needs the conversation. Give it a transcript."),
-            Some(_) if !self.config.is_empty() => Some("A runtime takes no Codex options. Leave them out."),
+            Some(_) if !self.config.is_empty() || self.profile.is_some() => {
+                Some("A runtime takes no Codex options. Leave them out.")
+            }
             Some(Runtime::Direct) if self.model.is_none() => {
                 Some("The direct runtime needs a model. Name it with --model, or `model`, as PROVIDER/NAME.")
             }

@@ -23,7 +23,7 @@ pub(crate) async fn ask(
         reporter.activity(ActivityKind::Notice, omissions);
     }
     let mut messages = vec![Message::new(Role::User, transcript.text())];
-    messages.extend(boundary::preamble(question));
+    messages.extend(boundary::preamble(question, None));
     messages.push(boundary::question(question));
     match runtime {
         Runtime::Claude => cli::run(&claude::Claude, question, &messages, reporter).await,

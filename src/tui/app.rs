@@ -89,7 +89,7 @@ impl App {
         let (btw, folder) = (self.btw.clone(), self.folder.clone());
         let start = async move {
             let id = match thread {
-                Some(id) => id,
+                Some(which) => btw.find_thread(&folder, &which).await?.id,
                 None => btw.latest_thread(&folder).await?.id,
             };
             let changes = stream::iter([()]).chain(btw.changes(&id).await?);

@@ -91,7 +91,7 @@ impl SideChat {
                 if activity.voids_text {
                     turn.text.clear();
                 }
-                turn.activities.push(activity.text);
+                turn.activities.extend((activity.kind != btw::ActivityKind::ToolEnd).then_some(activity.text));
             }
             Some(Event::Request(request)) if request.kind == RequestKind::Approval => self.approvals.push_back(request),
             Some(Event::Request(request)) => request.decline(),

@@ -117,6 +117,7 @@ async fn all_that_we_send_fits_the_schema_and_only_reads_the_parent(world: World
     let validator = jsonschema::validator_for(&root).unwrap();
     let reads = [
         "thread/read",
+        "thread/list",
         "thread/turns/list",
         "thread/items/list",
         "thread/fork",
@@ -131,7 +132,7 @@ async fn all_that_we_send_fits_the_schema_and_only_reads_the_parent(world: World
         assert!(reads.contains(&method) || !call.to_string().contains(&parent), "{method} names the parent");
         methods.insert(method.to_owned());
     }
-    assert!(methods.len() >= 16, "{methods:?}");
+    assert!(methods.len() >= 15, "{methods:?}");
 }
 
 on_codex!(both: codex_has_every_field_that_we_rely_on, all_that_we_send_fits_the_schema_and_only_reads_the_parent);

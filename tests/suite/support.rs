@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use btw::{ActivityKind, Answer, Btw, CodexOptions, Connect, ErrorCode, Event, Options, Outcome, Question};
-use btw_lab::{PATIENCE, World};
+use btw_lab::{Host, PATIENCE, World};
 use serde_json::json;
 
 pub const BTW: &str = env!("CARGO_BIN_EXE_btw");
@@ -15,6 +15,18 @@ macro_rules! on_codex {
     (both: $($test:ident),+ $(,)?) => {
         on_codex!(@ new NEW $($test)+);
         on_codex!(@ old OLD $($test)+);
+    };
+    (both_with_each_model: $($test:ident),+ $(,)?) => {
+        mod named_model {
+            use super::*;
+            on_codex!(both: $($test),+);
+        }
+        mod default_model {
+            $(async fn $test(world: btw_lab::World) {
+                super::$test(world.with_default_model()).await;
+            })+
+            on_codex!(both: $($test),+);
+        }
     };
     (newest: $($test:ident),+ $(,)?) => {
         on_codex!(@ newest NEW $($test)+);
@@ -36,6 +48,20 @@ pub fn options(world: &World) -> Options {
 
 pub fn btw(world: &World) -> Btw {
     Btw::new(options(world))
+}
+
+/// A config that defines a hook for `event`, and trusts it as the user would have in `file`.
+pub async fn trusted_hook(world: &World, file: &str, event: &str, script: &str) -> String {
+    let program = world.script(&format!("{event}-hook"), script);
+    let hook = format!("hooks.{event}=[{{ hooks = [{{ type = \"command\", command = {program:?} }}] }}]");
+    let listed = Host::private_with(world, &["-c", &hook])
+        .await
+        .call("hooks/list", json!({ "cwds": [world.workspace()] }))
+        .await;
+    let listed =
+        listed["data"][0]["hooks"].as_array().unwrap().iter().find(|hook| hook["source"] == "sessionFlags").unwrap();
+    let key = listed["key"].as_str().unwrap().replace("/<session-flags>/config.toml", file);
+    format!("{hook}\nhooks.state.{key:?}.trusted_hash = {}\n", listed["currentHash"])
 }
 
 /// A ChatGPT access token that ends in `signature`.
@@ -60,6 +86,11 @@ impl Told {
     pub fn text(&self) -> &str {
         assert_eq!(self.outcome.error, None);
         &self.outcome.text
+    }
+
+    pub fn notices(&self) -> Vec<&str> {
+        let notices = self.activities.iter().filter(|(kind, _)| *kind == ActivityKind::Notice);
+        notices.map(|(_, text)| text.as_str()).collect()
     }
 
     /// The message of the error, which must have `code`.

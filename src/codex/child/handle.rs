@@ -1,14 +1,16 @@
 //! A forked thread, released when the value that owns it is dropped.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use crate::codex::connection::{CallError, Client, Incoming};
+use crate::codex::connection::{CallError, Client, Incoming, ServerRequest};
 use crate::codex::protocol::{
-    ChildId, Delete, InjectItems, Interrupt, Item, Notice, ResponseItem, StopCommands, Unsubscribe,
+    ChildId, Delete, InjectItems, Injected, Interrupt, Item, Notice, ResponseItem, StopCommands, Unsubscribe,
 };
 use crate::side::boundary::Message;
 
@@ -29,6 +31,8 @@ pub struct Inbox {
     queue: mpsc::UnboundedReceiver<Incoming>,
     pub turn: TurnState,
     ran_commands: bool,
+    /// Those that wait for the caller. Refusing one lets the turn go on, so a release interrupts first.
+    pub open_requests: HashMap<usize, ServerRequest>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -41,7 +45,7 @@ pub enum TurnState {
 
 impl Inbox {
     fn new(queue: mpsc::UnboundedReceiver<Incoming>) -> Self {
-        Self { queue, turn: TurnState::Idle, ran_commands: false }
+        Self { queue, turn: TurnState::Idle, ran_commands: false, open_requests: HashMap::new() }
     }
 
     /// `None` once the connection has closed.
@@ -49,10 +53,12 @@ impl Inbox {
         let incoming = self.queue.recv().await;
         match &incoming {
             Some(Incoming::Notice(Notice::TurnStarted { turn })) => self.turn = TurnState::Running(turn.id.clone()),
-            Some(Incoming::Notice(Notice::TurnCompleted { .. } | Notice::Closed {})) | None => {
+            Some(Incoming::Notice(Notice::TurnCompleted { .. } | Notice::UnreadableEnd | Notice::Closed {})) | None => {
                 self.turn = TurnState::Idle
             }
-            Some(Incoming::Notice(Notice::ItemStarted { item: Item::CommandExecution { .. } })) => {
+            Some(Incoming::Notice(Notice::ItemStarted { item }))
+                if matches!(item.item, Item::CommandExecution { .. }) =>
+            {
                 self.ran_commands = true
             }
             Some(_) => {}
@@ -66,9 +72,14 @@ impl Child {
         Self { inbox: Inbox::new(client.router.open(&id)), id, client, delete_on_release: is_stored }
     }
 
-    /// Appends `messages` to what the model will see.
-    pub async fn inject(&self, messages: impl IntoIterator<Item = Message<'_>>) -> Result<(), CallError> {
-        let items = messages.into_iter().map(ResponseItem::from).collect();
+    /// Appends items from the parent's record, and then `messages`, to what the model will see.
+    pub async fn inject(
+        &self,
+        recorded: &[Box<RawValue>],
+        messages: impl IntoIterator<Item = Message<'_>>,
+    ) -> Result<(), CallError> {
+        let mut items: Vec<_> = recorded.iter().map(|item| Injected::Recorded(item)).collect();
+        items.extend(messages.into_iter().map(|message| Injected::Message(ResponseItem::from(message))));
         self.client.call(InjectItems { thread_id: &self.id, items }).await.map(drop)
     }
 }
@@ -84,6 +95,7 @@ impl Drop for Child {
 /// Stops the turn, then what it started, then lets go of the thread. A step that fails does not keep the next from
 /// being tried.
 async fn release(client: Arc<Client>, id: ChildId, mut inbox: Inbox, delete_on_release: bool) {
+    let mut held_back = Vec::new();
     for _ in 0..INTERRUPTS {
         let turn = match &inbox.turn {
             TurnState::Idle => break,
@@ -91,21 +103,21 @@ async fn release(client: Arc<Client>, id: ChildId, mut inbox: Inbox, delete_on_r
             TurnState::Running(turn) => turn.clone(),
         };
         let stopped = async {
-            // Requests that are still in the queue refuse themselves as they are dropped here.
             while inbox.turn != TurnState::Idle {
-                inbox.next().await;
+                held_back.extend(inbox.next().await.filter(|incoming| matches!(incoming, Incoming::Request(_))));
             }
         };
         let interrupted = async { tokio::join!(interrupt(&client, &id, &turn), stopped) };
         timeout(INTERRUPT_INTERVAL, interrupted).await.ok();
     }
-    let ran_commands = inbox.ran_commands;
-    drop(inbox);
-
     for agent in client.router.sub_agents(&id) {
-        interrupt(&client, &agent, "").await;
+        stop_sub_agent(client.clone(), agent.clone()).await;
         client.call(Unsubscribe { thread_id: &agent }).await.ok();
     }
+    let ran_commands = inbox.ran_commands;
+    // Only now do the requests that are still open refuse themselves.
+    drop((inbox, held_back));
+
     if ran_commands {
         // An interrupt leaves commands running in the background.
         client.call(StopCommands { thread_id: &id }).await.ok();
@@ -115,6 +127,11 @@ async fn release(client: Arc<Client>, id: ChildId, mut inbox: Inbox, delete_on_r
         client.call(Delete { thread_id: &id }).await.ok();
     }
     client.router.forget(&id);
+}
+
+pub async fn stop_sub_agent(client: Arc<Client>, agent: ChildId) {
+    interrupt(&client, &agent, "").await;
+    client.call(StopCommands { thread_id: &agent }).await.ok();
 }
 
 async fn interrupt(client: &Client, thread_id: &ChildId, turn_id: &str) {

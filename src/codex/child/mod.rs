@@ -5,6 +5,7 @@ mod fork;
 mod handle;
 mod hooks;
 mod keep;
+mod open_requests;
 mod plan;
 mod prepared;
 mod prompt_hook;

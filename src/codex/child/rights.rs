@@ -4,13 +4,14 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::codex::protocol::{Network, Overrides, SandboxChoice, SandboxSummary};
+use crate::codex::protocol::{ConfigTable, Network, SandboxChoice, SandboxSummary};
 use crate::codex::rollout::Settings;
-use crate::codex::rollout::sandbox::{Access, Entry, FileSystem, Place, Profile, Special};
-use crate::side::{Error, Result};
+use crate::codex::rollout::sandbox::{Access, Entry, FileSystem, Place, Sandbox, Special};
 
 /// The name of a profile that exists only in a child's config.
 const REPLICA: &str = "btw-side";
+/// The built-in profile, which managed requirements allow where they refuse a sandbox mode.
+pub const READ_ONLY: &str = ":read-only";
 
 /// The most that a child may do.
 #[derive(Debug, Clone, PartialEq)]
@@ -21,36 +22,44 @@ pub struct Rights {
     /// No sandbox of Codex's own.
     unconfined: bool,
     external: bool,
-    name: Option<String>,
+    pub name: Option<String>,
 }
 
 impl Rights {
-    pub fn of(parent: &Settings, read_only: bool) -> Self {
+    /// `None` if the parent's sandbox is of a kind that we do not know.
+    pub fn of(parent: &Settings) -> Option<Self> {
+        let sandbox = parent.sandbox()?;
         let everything = || vec![Entry { path: Place::Special { value: Special::Root }, access: Access::Write }];
-        let (entries, glob_depth, network) = match &parent.permission_profile {
-            Profile::Managed { file_system: FileSystem::Restricted { entries, glob_scan_max_depth }, network } => {
+        let (entries, glob_depth, network) = match &sandbox {
+            Sandbox::Managed { file_system: FileSystem::Restricted { entries, glob_scan_max_depth }, network } => {
                 (entries.clone(), *glob_scan_max_depth, *network)
             }
-            Profile::Managed { network, .. } | Profile::External { network } => (everything(), None, *network),
-            Profile::Disabled => (everything(), None, Network::Enabled),
+            Sandbox::Managed { network, .. } | Sandbox::External { network } => (everything(), None, *network),
+            Sandbox::Disabled => (everything(), None, Network::Enabled),
         };
-        let mut rights = Self {
+        Some(Self {
             entries,
             glob_depth,
             network: network == Network::Enabled,
-            unconfined: parent.permission_profile == Profile::Disabled,
-            external: matches!(parent.permission_profile, Profile::External { .. }),
+            unconfined: sandbox == Sandbox::Disabled,
+            external: matches!(sandbox, Sandbox::External { .. }),
             name: parent.active_permission_profile.as_ref().map(|profile| profile.id.clone()),
-        };
-        if read_only {
-            rights.entries.iter_mut().filter(|e| e.access == Access::Write).for_each(|e| e.access = Access::Read);
-            rights = Self { network: false, unconfined: false, external: false, name: None, ..rights };
-        }
-        rights
+        })
     }
 
-    /// Chooses how to ask for these rights, and adds what that needs to `overrides`.
-    pub fn request(&self, cwd: &Path, overrides: &mut Overrides) -> Result<SandboxChoice> {
+    /// These rights without writing and without the network. `rules` is a folder of command rules, if there is one.
+    pub fn read_only(mut self, rules: Option<&Path>) -> Self {
+        self.entries
+            .iter_mut()
+            .filter(|entry| entry.access == Access::Write)
+            .for_each(|entry| entry.access = Access::Read);
+        // A command that a rule allows runs outside the sandbox, unless that would lose a denial. Any denial will do.
+        self.entries.extend(rules.map(|path| Entry { path: Place::Path { path: path.into() }, access: Access::Deny }));
+        Self { network: false, unconfined: false, external: false, name: Some(READ_ONLY.into()), ..self }
+    }
+
+    /// Chooses how to ask for these rights, and adds what that needs to `overrides`. Else says why it cannot be done.
+    pub fn request(&self, cwd: &Path, overrides: &mut ConfigTable) -> Result<SandboxChoice, String> {
         let writes = self.entries.iter().any(|entry| entry.access == Access::Write);
         match self.name.as_deref() {
             Some(built_in) if built_in.starts_with(':') && !self.limits_reading() => {
@@ -110,7 +119,7 @@ impl Rights {
     }
 
     /// Defines the profile `name` entry by entry, since the config may have lost a denial since the parent started.
-    fn spell_out(&self, name: &str, overrides: &mut Overrides) -> Result<SandboxChoice> {
+    fn spell_out(&self, name: &str, overrides: &mut ConfigTable) -> Result<SandboxChoice, String> {
         let mut entries: Vec<_> = self.entries.iter().collect();
         entries.sort_by_key(|entry| entry.access);
         let mut filesystem = serde_json::Map::new();
@@ -127,7 +136,7 @@ impl Rights {
         if name == REPLICA || !self.network {
             profile["network"] = json!({ "enabled": self.network });
         }
-        overrides.set_in("permissions", name, profile);
+        overrides.set_at(&["permissions", name], profile);
         Ok(SandboxChoice::Profile(name.to_owned()))
     }
 
@@ -153,7 +162,7 @@ impl Rights {
 }
 
 impl Place {
-    fn config_key(&self) -> Result<String> {
+    fn config_key(&self) -> Result<String, String> {
         match self {
             Self::Special { value: Special::Root } => Ok(":root".into()),
             Self::Special { value: Special::Minimal } => Ok(":minimal".into()),
@@ -163,8 +172,7 @@ impl Place {
             Self::Path { path } => {
                 let key = path.to_string_lossy();
                 if key.contains(['*', '?', '[', ']']) {
-                    let cause = format!("Codex would read the sandbox path {key} as a pattern");
-                    return Err(Error::unsafe_fork(cause, "Use a folder without *, ? or brackets in its name."));
+                    return Err(format!("Codex would read the sandbox path {key} as a pattern"));
                 }
                 Ok(key.into_owned())
             }

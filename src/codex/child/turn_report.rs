@@ -2,20 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use futures_util::StreamExt;
-use futures_util::future::BoxFuture;
-use futures_util::stream::FuturesUnordered;
-
 use super::handle::Child;
 use super::hooks;
-use crate::codex::connection::ServerRequest;
-use crate::codex::protocol::{AgentMessage, Item, Notice, Tokens, Turn, TurnError};
-use crate::side::{ActivityKind, Error, Question, Reporter, RequestKind, Result, boundary, excerpt};
+use crate::codex::protocol::{AgentMessage, Change, Item, Notice, Tokens, Turn, TurnError, TurnItem};
+use crate::side::{ActivityKind, Error, MainTask, Question, Reporter, Result, boundary, clip};
 
 /// The answer is the last message that is not commentary.
 pub struct TurnReport<'a> {
     question: &'a Question,
-    reporter: &'a mut Reporter,
+    main_task: &'a MainTask,
+    pub reporter: &'a mut Reporter,
     /// Whether the question is in the child's history, past any prompt hook.
     delivered: bool,
     turn: Option<String>,
@@ -24,16 +20,17 @@ pub struct TurnReport<'a> {
     /// Messages whose further deltas are not part of the answer: commentary, and those already complete.
     muted: HashSet<String>,
     plan: Option<String>,
-    edits: HashMap<String, String>,
+    /// By item id, since the approval of a file change names only that.
+    pub edits: HashMap<String, String>,
     total_tokens: Tokens,
     failure: Option<Error>,
-    undecided: FuturesUnordered<BoxFuture<'static, ()>>,
 }
 
 impl<'a> TurnReport<'a> {
-    pub fn new(question: &'a Question, reporter: &'a mut Reporter, delivered: bool) -> Self {
+    pub fn new(question: &'a Question, main_task: &'a MainTask, reporter: &'a mut Reporter, delivered: bool) -> Self {
         Self {
             question,
+            main_task,
             reporter,
             delivered,
             turn: None,
@@ -43,20 +40,28 @@ impl<'a> TurnReport<'a> {
             edits: HashMap::new(),
             total_tokens: Tokens::default(),
             failure: None,
-            undecided: FuturesUnordered::new(),
         }
     }
 
     pub fn notice(&mut self, notice: Notice) -> Result<()> {
+        self.note_edits(&notice);
         match notice {
             Notice::Delta { item_id, delta } if !self.muted.contains(&item_id) => {
                 self.answer_from(item_id);
                 self.reporter.append(&delta)?;
             }
             Notice::TurnStarted { turn } => self.turn = Some(turn.id),
-            Notice::ItemStarted { item } => self.started(item),
-            Notice::ItemCompleted { item: Item::AgentMessage(message) } => self.completed(message)?,
-            Notice::ItemCompleted { item: Item::Plan { text } } => self.plan = Some(text),
+            Notice::ItemStarted { item } => self.started(&item.id, item.item),
+            Notice::ItemCompleted { item: TurnItem { id, item: Item::AgentMessage(message), .. } } => {
+                self.completed(id, message)?
+            }
+            Notice::ItemCompleted { item: TurnItem { item: Item::Plan { text }, .. } } => self.plan = Some(text),
+            Notice::ItemCompleted { item } => {
+                if let Some(label) = item.item.tool_label() {
+                    let (status, note) = item.ending();
+                    self.reporter.tool_ended(&item.id, &clip(&label), status, note);
+                }
+            }
             // Codex also repeats the parent's last figure, and its own when a rate limit changes.
             Notice::Usage { turn_id, token_usage } => {
                 let is_new = std::mem::replace(&mut self.total_tokens, token_usage.total) != token_usage.total;
@@ -80,30 +85,36 @@ impl<'a> TurnReport<'a> {
         Ok(())
     }
 
-    fn started(&mut self, item: Item) {
-        let (label, may_write) = (item.tool_label(), item.may_write());
-        match item {
-            Item::UserMessage { .. } => self.delivered = true,
-            Item::AgentMessage(message) if message.is_commentary() => drop(self.muted.insert(message.id)),
-            // A retry may use the same id again.
-            Item::AgentMessage(message) => drop(self.muted.remove(&message.id)),
-            Item::FileChange { id, .. } => self.edits.extend(label.clone().map(|label| (id, label))),
-            _ => {}
-        }
-        if let Some(label) = label {
-            self.reporter.tool(excerpt(&label, 400), may_write);
+    pub fn note_edits(&mut self, notice: &Notice) {
+        if let Notice::ItemStarted { item: TurnItem { id, item: item @ Item::FileChange { changes }, .. } } = notice {
+            let lines: Vec<_> = item.tool_label().into_iter().chain(changes.iter().map(Change::as_diff)).collect();
+            self.edits.insert(id.clone(), lines.join("\n"));
         }
     }
 
-    fn completed(&mut self, message: AgentMessage) -> Result<()> {
-        self.muted.insert(message.id.clone());
-        let was_streamed = self.answering.as_ref() == Some(&message.id);
+    fn started(&mut self, id: &str, item: Item) {
+        let (label, may_write) = (item.tool_label(), item.may_write());
+        match item {
+            Item::UserMessage { .. } => self.delivered = true,
+            Item::AgentMessage(message) if message.is_commentary() => drop(self.muted.insert(id.to_owned())),
+            // A retry may use the same id again.
+            Item::AgentMessage(_) => drop(self.muted.remove(id)),
+            _ => {}
+        }
+        if let Some(label) = label {
+            self.reporter.tool_started(id, clip(&label), may_write);
+        }
+    }
+
+    fn completed(&mut self, id: String, message: AgentMessage) -> Result<()> {
+        self.muted.insert(id.clone());
+        let was_streamed = self.answering.as_ref() == Some(&id);
         match message.is_commentary() {
             _ if message.text.trim().is_empty() => {}
             true if was_streamed => self.reporter.demote_text(),
             true => self.reporter.activity(ActivityKind::Commentary, message.text),
             false => {
-                self.answer_from(message.id);
+                self.answer_from(id);
                 self.reporter.complete(&message.text)?;
             }
         }
@@ -118,39 +129,15 @@ impl<'a> TurnReport<'a> {
     }
 
     /// Codex puts its summary of the main task last, where it looks live. What is injected meanwhile lands after it.
-    pub async fn compaction(&mut self, child: &Child) -> Result<()> {
-        self.started(Item::ContextCompaction);
+    pub async fn compaction(&mut self, id: &str, child: &Child) -> Result<()> {
+        self.started(id, Item::ContextCompaction);
         if self.delivered {
-            let again = boundary::side_chat(&self.question.history).chain([boundary::question(self.question)]);
-            child.inject(again).await?;
+            let again = boundary::preamble(self.question, Some(self.main_task))
+                .into_iter()
+                .chain([boundary::question(self.question)]);
+            child.inject(&[], again).await?;
         }
         Ok(())
-    }
-
-    /// Passes `request` on, or drops it, which refuses it.
-    pub fn request(&mut self, request: ServerRequest) {
-        let may_pass = |kind: &RequestKind| {
-            self.question.forward_requests && !(self.question.read_only && *kind == RequestKind::Approval)
-        };
-        let Some(kind) = request.kind().filter(may_pass) else {
-            if request.kind() == Some(RequestKind::Approval) {
-                let declined = format!("Declined: {}", excerpt(&request.summary(&self.edits), 400));
-                self.reporter.activity(ActivityKind::Notice, declined);
-            }
-            return;
-        };
-        let summary = request.summary(&self.edits);
-        let decided = self.reporter.request(kind, summary, request.method.clone(), request.params.clone());
-        self.undecided.push(Box::pin(async move {
-            if let Ok(decision) = decided.await {
-                request.decide(decision);
-            }
-        }));
-    }
-
-    /// Waits until the caller has decided a request, and passes that on. `None` if none is open.
-    pub async fn decision(&mut self) -> Option<()> {
-        self.undecided.next().await
     }
 
     pub fn end(self, turn: Turn) -> Result<()> {

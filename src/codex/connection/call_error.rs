@@ -2,7 +2,7 @@
 
 use crate::side::{Error, ErrorCode, limits};
 
-pub const OVERLOADED: i32 = -32001;
+const OVERLOADED: i32 = -32001;
 /// The code of the refusal that stands in for a reply over the line limit.
 pub const TOO_LARGE: i32 = -32099;
 
@@ -22,17 +22,27 @@ impl From<CallError> for Error {
         match &error {
             CallError::Closed { .. } => connection_lost(),
             CallError::Refused { code: TOO_LARGE, .. } => too_large(),
-            CallError::Refused { code: OVERLOADED, .. } => {
+            CallError::Refused { code, message, .. } if is_passing(*code, message) => {
                 Self::new(ErrorCode::Busy, "Codex is overloaded. Ask again in a moment.")
             }
             CallError::Refused { method: "thread/read" | "thread/fork", message, .. }
                 if NO_THREAD.iter().any(|sign| message.contains(sign)) =>
             {
-                Self::no_thread("Codex has no such thread, or it has had no turn yet")
+                Self::new(
+                    ErrorCode::NoThread,
+                    "Codex has no thread with this id that has had a turn. `btw threads --all` lists those that it has.",
+                )
             }
-            _ => Self::unavailable(format!("{error}. Run `btw doctor` to check the set-up.")),
+            CallError::Refused { .. } => Self::unavailable(format!("{error}. Ask again once that is resolved.")),
+            CallError::Unusable { .. } => Self::unavailable(format!("{error}. If that happens again, update btw.")),
         }
     }
+}
+
+/// Whether a refusal means that Codex did nothing, and that the same call will work in a moment.
+pub fn is_passing(code: i32, message: &str) -> bool {
+    // On 0.154, the index of a thread that is busy in another process lags behind its rollout.
+    code == OVERLOADED || message.contains("is behind durable rollout")
 }
 
 pub fn connection_lost() -> Error {

@@ -3,7 +3,7 @@
 //! jsonrpsee keeps the ids, the correlation and the timeouts. It would die on Codex's notifications and on any stray
 //! line, so the [`Router`] reads first and hands it only the replies to calls that we made.
 
-use std::future::Future;
+use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,7 +11,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
-use futures_util::{SinkExt, StreamExt};
 use jsonrpsee::core::client::{self as rpc, ClientT, ReceivedMessage, TransportReceiverT, TransportSenderT};
 use jsonrpsee::core::traits::ToRpcParams;
 use semver::Version;
@@ -23,19 +22,17 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-use super::call_error::{CallError, OVERLOADED};
+use super::call_error::{CallError, is_passing};
+use super::pump::pump;
 use super::router::Router;
 use super::transport::{INSTALL, Reach, Transport};
+use super::version::{self, OLDEST};
 use crate::codex::protocol::{Account, Call, Capabilities, ClientInfo, Initialize, MUTED, ReadAccount};
 use crate::side::{Error, Result, excerpt};
 
-const OLDEST: Version = Version::new(0, 154, 0);
-/// The first version known to have prediction mode, and to keep a turn's input out of its log.
-const MODERN: Version = Version::new(0, 177, 0);
 /// Long, because forking a large thread is slow. A question has a timeout of its own.
 const CALL_TIMEOUT: Duration = Duration::from_secs(600);
 const LOGIN_PATIENCE: Duration = Duration::from_millis(500);
-const EXIT_GRACE: Duration = Duration::from_millis(500);
 
 pub struct Client {
     rpc: rpc::Client,
@@ -44,6 +41,8 @@ pub struct Client {
     pub name: String,
     pub version: Version,
     pub home: PathBuf,
+    /// The server's environment, if it can be seen.
+    pub env: Option<Vec<(OsString, OsString)>>,
     logged_in: AtomicBool,
     tasks: Tasks,
     _hang_up: DropGuard,
@@ -65,7 +64,7 @@ struct Tasks {
 
 impl Client {
     pub async fn connect(transport: Transport, background: &Background) -> Result<Self> {
-        let (reach, name) = (transport.reach, transport.name.clone());
+        let (reach, name, env) = (transport.reach, transport.name.clone(), transport.env.clone());
         let (outgoing, to_write) = mpsc::unbounded_channel();
         let (replies, to_correlate) = mpsc::unbounded_channel();
         let (stderr, last_words) = oneshot::channel();
@@ -80,6 +79,7 @@ impl Client {
             router,
             reach,
             name,
+            env,
             version: OLDEST,
             home: PathBuf::new(),
             logged_in: AtomicBool::new(false),
@@ -101,14 +101,14 @@ impl Client {
             }
             reply => reply?,
         };
-        client.version = supported_version(&server.user_agent)?;
+        client.version = version::of_user_agent(&server.user_agent)?;
         client.home = server.codex_home;
         client.router.send(json!({ "method": "initialized" }).to_string());
         tracing::debug!(server = client.name, version = %client.version, "connected to Codex");
         Ok(client)
     }
 
-    /// Makes `call`, and again a few times if Codex is overloaded, in which case it did nothing.
+    /// Makes `call`, and again a few times if Codex refuses it for a reason that passes.
     pub async fn call<C: Call>(&self, call: C) -> std::result::Result<C::Reply, CallError> {
         let method = C::METHOD;
         let backoff =
@@ -116,7 +116,7 @@ impl Client {
         let started = std::time::Instant::now();
         let reply = (|| self.rpc.request(method, Params(&call)))
             .retry(backoff)
-            .when(|error| matches!(error, rpc::Error::Call(refusal) if refusal.code() == OVERLOADED))
+            .when(|error| matches!(error, rpc::Error::Call(refusal) if is_passing(refusal.code(), refusal.message())))
             .await;
         tracing::debug!(step = method, micros = started.elapsed().as_micros(), ok = reply.is_ok());
         reply.map_err(|error| match error {
@@ -143,8 +143,13 @@ impl Client {
         Ok(())
     }
 
+    /// Whether the server's files and processes are on this machine.
+    pub fn is_in_sight(&self) -> bool {
+        self.reach != Reach::Remote || self.home.is_dir()
+    }
+
     pub fn is_modern(&self) -> bool {
-        self.version >= MODERN
+        self.version >= version::MODERN
     }
 
     /// Runs `work` to its end even if its starter gives up. Callable from a `Drop` on any thread.
@@ -153,58 +158,6 @@ impl Client {
         work: impl Future<Output = T> + Send + 'static,
     ) -> tokio::task::JoinHandle<T> {
         self.tasks.tracker.spawn_on(work, &self.tasks.runtime)
-    }
-}
-
-/// The version in a user agent such as `btw/0.177.4 (Debian; x86_64)`.
-fn supported_version(user_agent: &str) -> Result<Version> {
-    let named = user_agent.split_once('/').and_then(|(_, rest)| rest.split_whitespace().next());
-    match named.and_then(|text| Version::parse(text).ok()) {
-        // A build from source says 0.0.0. What is safe on the oldest Codex is safe on any.
-        Some(version) if version >= OLDEST || version == Version::new(0, 0, 0) => Ok(version),
-        _ => Err(Error::unavailable(format!(
-            "Codex {} is too old: btw needs {OLDEST} or newer. Update it with `{INSTALL}`.",
-            named.unwrap_or("of an unknown version"),
-        ))),
-    }
-}
-
-/// Moves messages both ways until either side hangs up. Reading never waits for writing, or a full pipe would
-/// deadlock us with a Codex that is itself blocked on writing.
-async fn pump(
-    transport: Transport,
-    router: Arc<Router>,
-    mut to_write: mpsc::UnboundedReceiver<String>,
-    replies: mpsc::UnboundedSender<String>,
-    hang_up: CancellationToken,
-    stderr: oneshot::Sender<String>,
-) {
-    let Transport { mut incoming, mut outgoing, process, .. } = transport;
-    let read = async {
-        while let Some(line) = incoming.next().await {
-            if let Some(reply) = router.dispatch(line) {
-                replies.send(reply).ok();
-            }
-            // One read can hold thousands of lines, and questions should get theirs meanwhile.
-            tokio::task::consume_budget().await;
-        }
-    };
-    let write = async {
-        while let Some(message) = to_write.recv().await
-            && outgoing.send(message).await.is_ok()
-        {}
-        // Codex has closed its input. What it wrote before that is still worth reading.
-        tokio::time::sleep(EXIT_GRACE).await;
-    };
-    tokio::select! {
-        () = read => {}
-        () = write => {}
-        () = hang_up.cancelled() => {}
-    }
-    router.close();
-    drop((incoming, outgoing, replies));
-    if let Some(process) = process {
-        stderr.send(process.finish(EXIT_GRACE).await.stderr).ok();
     }
 }
 

@@ -1,5 +1,6 @@
 //! Keeps one connection to Codex: made when first needed, and made again when next needed after it has died.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,6 +35,17 @@ pub struct Server {
     pub login: Result<()>,
 }
 
+impl Server {
+    pub(crate) async fn of(client: &Client) -> Self {
+        Self {
+            version: client.version.to_string(),
+            name: client.name.clone(),
+            shared: client.reach != Reach::Own,
+            login: client.check_login().await,
+        }
+    }
+}
+
 type Attempt = Shared<BoxFuture<'static, (Result<Arc<Client>>, Instant)>>;
 
 pub struct Connector {
@@ -53,11 +65,12 @@ impl Connector {
         Self { options: Arc::new(options), background: Background::default(), state: Mutex::default() }
     }
 
-    pub async fn client(&self) -> Result<Arc<Client>> {
-        self.attempt()?.await.0
+    /// `program` is awaited only if a server has to be started.
+    pub async fn client(&self, program: impl Future<Output = PathBuf> + Send + 'static) -> Result<Arc<Client>> {
+        self.attempt(program)?.await.0
     }
 
-    fn attempt(&self) -> Result<Attempt> {
+    fn attempt(&self, program: impl Future<Output = PathBuf> + Send + 'static) -> Result<Attempt> {
         if self.background.hang_up.is_cancelled() {
             return Err(Error::cancelled());
         }
@@ -69,7 +82,7 @@ impl Connector {
         });
         let attempt = usable.unwrap_or_else(|| {
             // A task of its own, so that a question which gives up does not stall the start for the others.
-            let start = connect(self.options.clone(), state.login.clone(), self.background.clone());
+            let start = connect(self.options.clone(), program, state.login.clone(), self.background.clone());
             let start = tokio::spawn(start.map(|client| (client.map(Arc::new), Instant::now())));
             start.map(|ended| ended.unwrap_or_else(|_| (Err(connection_lost()), Instant::now()))).boxed().shared()
         });
@@ -90,16 +103,6 @@ impl Connector {
         Ok(())
     }
 
-    pub async fn server(&self) -> Result<Server> {
-        let client = self.client().await?;
-        Ok(Server {
-            version: client.version.to_string(),
-            name: client.name.clone(),
-            shared: client.reach != Reach::Own,
-            login: client.check_login().await,
-        })
-    }
-
     /// Lets children be released, then hangs up and waits until a Codex of our own is gone.
     pub async fn close(&self) {
         let Background { children, connections, hang_up } = &self.background;
@@ -111,9 +114,14 @@ impl Connector {
     }
 }
 
-async fn connect(options: Arc<CodexOptions>, login: Option<Login>, background: Background) -> Result<Client> {
+async fn connect(
+    options: Arc<CodexOptions>,
+    program: impl Future<Output = PathBuf>,
+    login: Option<Login>,
+    background: Background,
+) -> Result<Client> {
     let start = async {
-        let client = Client::connect(Transport::open(&options, login.is_some()).await?, &background).await?;
+        let client = Client::connect(Transport::open(&options, program, login.is_some()).await?, &background).await?;
         if let Some(login) = login {
             client.call(login).await?;
         }

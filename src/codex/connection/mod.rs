@@ -3,14 +3,20 @@
 mod call_error;
 mod client;
 mod connector;
+mod files;
+mod last_will;
+mod liveness;
 mod options;
+mod pump;
 mod router;
 mod server_request;
 mod transport;
+pub mod version;
 
 pub use self::call_error::{CallError, connection_lost, too_large};
 pub use self::client::Client;
 pub use self::connector::{Connector, Server};
+pub use self::files::{list_folder, read_file};
 pub use self::options::{CodexOptions, Connect};
 pub use self::router::Incoming;
 #[cfg(any(test, fuzzing))]

@@ -1,9 +1,11 @@
 //! Which Codex to use and how to reach it.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::{env, fmt};
+
+const DEFAULT_PROGRAM: &str = "codex";
 
 /// How to reach the Codex app-server.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -38,7 +40,7 @@ impl FromStr for Connect {
 pub struct CodexOptions {
     /// How to reach it.
     pub connect: Connect,
-    /// The program to start, if one is started.
+    /// The program to start, if one is started. The default, a bare `codex`, gives way to a Codex that is running.
     pub program: PathBuf,
     /// The whole environment of that program. `CODEX_HOME` and `HOME` in it also locate the daemon.
     pub env: Vec<(OsString, OsString)>,
@@ -50,7 +52,7 @@ impl Default for CodexOptions {
     fn default() -> Self {
         Self {
             connect: Connect::Auto,
-            program: env::var_os("BTW_CODEX").filter(|path| !path.is_empty()).unwrap_or("codex".into()).into(),
+            program: env::var_os("BTW_CODEX").filter(|path| !path.is_empty()).unwrap_or(DEFAULT_PROGRAM.into()).into(),
             env: env::vars_os().collect(),
             token: env::var("BTW_CODEX_TOKEN").ok(),
         }
@@ -58,13 +60,21 @@ impl Default for CodexOptions {
 }
 
 impl CodexOptions {
+    /// Whether the user chose the program.
+    pub(crate) fn names_program(&self) -> bool {
+        self.program != Path::new(DEFAULT_PROGRAM)
+    }
+
+    pub(crate) fn home(&self) -> Option<PathBuf> {
+        self.path_variable("CODEX_HOME").or_else(|| Some(self.path_variable("HOME")?.join(".codex")))
+    }
+
     pub(crate) fn path_variable(&self, name: &str) -> Option<PathBuf> {
         self.env.iter().rfind(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| value.into())
     }
 
     pub(super) fn daemon_socket(&self) -> Option<PathBuf> {
-        let home = self.path_variable("CODEX_HOME").or_else(|| Some(self.path_variable("HOME")?.join(".codex")))?;
-        Some(home.join("app-server-control/app-server-control.sock"))
+        Some(self.home()?.join("app-server-control/app-server-control.sock"))
     }
 }
 

@@ -1,31 +1,39 @@
 //! Sorts what Codex sends: replies go to the caller, and all else to the ordered queue of the child that it concerns.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::io;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 use super::call_error::TOO_LARGE;
 use super::server_request::{ServerRequest, TOKEN_REFRESH};
 use super::transport::Reach;
-use crate::codex::protocol::{ChildId, Notice};
+use crate::codex::protocol::{ChildId, Notice, TURN_COMPLETED};
 use crate::lines::Line;
+
+/// Under a burst Codex drops replies, and refuses its other clients too, from about 100 calls at once.
+const CALLS_IN_FLIGHT: usize = 40;
 
 pub struct Router {
     outgoing: mpsc::UnboundedSender<String>,
     reach: Reach,
     state: Mutex<State>,
+    /// Told whenever [`children`](Self::children) changes.
+    pub children_changed: Notify,
 }
 
 #[derive(Default)]
 struct State {
     closed: bool,
+    /// Sent and not answered, also if their caller has given up.
     calls: HashSet<u64>,
+    unsent: VecDeque<(u64, String)>,
+    lines_heard: u64,
     /// By thread id. Codex's ids sort by age.
     routes: BTreeMap<ChildId, Route>,
 }
@@ -42,6 +50,8 @@ struct Route {
 pub enum Incoming {
     Notice(Notice),
     Request(ServerRequest),
+    /// A sub-agent's requests are ours to answer, but its text is not the answer.
+    FromSubAgent(ChildId, Notice),
     TooLarge,
 }
 
@@ -59,12 +69,12 @@ struct Frame<'a> {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Addressed {
-    thread_id: Option<String>,
+    thread_id: String,
 }
 
 impl Router {
     pub fn new(outgoing: mpsc::UnboundedSender<String>, reach: Reach) -> Self {
-        Self { outgoing, reach, state: Mutex::default() }
+        Self { outgoing, reach, state: Mutex::default(), children_changed: Notify::new() }
     }
 
     pub fn send(&self, message: String) {
@@ -72,16 +82,32 @@ impl Router {
         self.outgoing.send(message).ok();
     }
 
-    /// Sends a call and expects its reply.
+    /// Sends a call, in its turn, and expects its reply.
     pub fn send_call(&self, call: String) -> io::Result<()> {
         #[derive(Deserialize)]
         struct Call {
             id: u64,
         }
         let Call { id } = serde_json::from_str(&call)?;
-        self.state.lock().calls.insert(id);
-        self.send(call);
+        let mut state = self.state.lock();
+        state.unsent.push_back((id, call));
+        self.send_waiting_calls(&mut state);
         Ok(())
+    }
+
+    fn send_waiting_calls(&self, state: &mut State) {
+        while state.calls.len() < CALLS_IN_FLIGHT
+            && let Some((id, call)) = state.unsent.pop_front()
+        {
+            state.calls.insert(id);
+            self.send(call);
+        }
+    }
+
+    /// How many lines Codex has sent, if anyone is waiting for more.
+    pub fn progress(&self) -> Option<u64> {
+        let state = self.state.lock();
+        (!state.calls.is_empty() || !state.routes.is_empty()).then_some(state.lines_heard)
     }
 
     /// Starts to queue what concerns `child`. The queue ends when the connection does.
@@ -91,6 +117,7 @@ impl Router {
         if !state.closed {
             state.routes.insert(child.to_owned(), Route { queue, owner: None, takes_refresh: false });
         }
+        self.children_changed.notify_one();
         receiver
     }
 
@@ -101,6 +128,11 @@ impl Router {
         }
     }
 
+    /// Every child and sub-agent that is not released yet.
+    pub fn children(&self) -> Vec<ChildId> {
+        self.state.lock().routes.keys().cloned().collect()
+    }
+
     pub fn sub_agents(&self, child: &ChildId) -> Vec<ChildId> {
         let state = self.state.lock();
         let owned = state.routes.iter().filter(|(_, route)| route.owner.as_ref() == Some(child));
@@ -109,6 +141,7 @@ impl Router {
 
     pub fn forget(&self, child: &ChildId) {
         self.state.lock().routes.retain(|id, route| id != child && route.owner.as_ref() != Some(child));
+        self.children_changed.notify_one();
     }
 
     pub fn close(&self) {
@@ -121,12 +154,17 @@ impl Router {
 
     /// Handles one line. Returns it as strict JSON-RPC if it is the reply to an open call.
     pub fn dispatch(&self, line: Line) -> Option<String> {
+        self.state.lock().lines_heard += 1;
         let line = match line {
             Line::Whole(line) => line,
             Line::TooLong(head) => return self.oversized(&String::from_utf8_lossy(&head)),
         };
         let Ok(frame) = serde_json::from_slice::<Frame>(&line) else {
             tracing::debug!(bytes = line.len(), "skipped a line from Codex that is not a message");
+            let text = String::from_utf8_lossy(&line);
+            if value_after(&text, "\"method\":")? == TURN_COMPLETED {
+                self.end_unreadably(value_after(&text, "\"threadId\":"));
+            }
             return None;
         };
         let params = frame.params.unwrap_or(RawValue::NULL).get();
@@ -135,7 +173,11 @@ impl Router {
             (Some(id), Some(method)) => self.request(id, &method, serde_json::from_str(params).unwrap_or_default()),
             (None, Some(method)) => {
                 let notice = Notice::parse(&method, params)?;
-                self.notify(&serde_json::from_str::<Addressed>(params).ok()?.thread_id?, notice);
+                match serde_json::from_str::<Addressed>(params) {
+                    Ok(Addressed { thread_id }) => self.notify(&thread_id, notice),
+                    Err(_) if method == TURN_COMPLETED => self.end_unreadably(None),
+                    Err(_) => {}
+                }
             }
             (None, None) => {}
         }
@@ -143,7 +185,11 @@ impl Router {
     }
 
     fn reply(&self, id: u64, result: Option<&RawValue>, error: Option<Value>) -> Option<String> {
-        self.state.lock().calls.remove(&id).then(|| match error {
+        let mut state = self.state.lock();
+        let is_awaited = state.calls.remove(&id);
+        self.send_waiting_calls(&mut state);
+        drop(state);
+        is_awaited.then(|| match error {
             Some(error) => {
                 let code = error["code"].as_i64().and_then(|code| i32::try_from(code).ok()).unwrap_or_default();
                 let message = error["message"].as_str().unwrap_or("no reason given");
@@ -179,10 +225,20 @@ impl Router {
         for agent in notice.spawned_agents() {
             let owner = Some(owner.as_ref().unwrap_or(&thread).to_owned());
             state.routes.entry(agent.clone()).or_insert(Route { queue: queue.clone(), owner, takes_refresh: false });
+            self.children_changed.notify_one();
         }
-        // A sub-agent's requests are ours to answer, but its text is not the answer.
-        if owner.is_none() {
-            queue.send(Incoming::Notice(notice)).ok();
+        queue
+            .send(if owner.is_some() { Incoming::FromSubAgent(thread, notice) } else { Incoming::Notice(notice) })
+            .ok();
+    }
+
+    /// If it cannot be told whose turn has ended, every question fails, rather than one wait for ever.
+    fn end_unreadably(&self, thread: Option<Value>) {
+        if let Some(Value::String(thread)) = thread {
+            return self.notify(&thread, Notice::UnreadableEnd);
+        }
+        for route in self.state.lock().routes.values() {
+            route.queue.send(Incoming::Notice(Notice::UnreadableEnd)).ok();
         }
     }
 

@@ -1,26 +1,32 @@
 //! A pipe of JSON messages to a Codex app-server: stdio to one that we start, or a WebSocket.
 
+use std::ffi::OsString;
 use std::io;
-use std::path::Path;
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 
 use futures_util::stream::BoxStream;
-use futures_util::{Sink, SinkExt, StreamExt, future, sink};
+use futures_util::{Sink, SinkExt, StreamExt, future, sink, stream};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
-use tokio::net::UnixStream;
+use tokio::net::{TcpStream, UnixStream};
 use tokio::process::Command;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::protocol::frame::Frame;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::{Data, OpCode};
 use tokio_tungstenite::tungstenite::{self, Message};
-use tokio_util::bytes::Buf;
+use tokio_util::bytes::{Buf, Bytes};
 
 use super::options::{CodexOptions, Connect};
 use crate::lines::{self, Line};
-use crate::process::Process;
+use crate::process::{self, Process};
 use crate::side::{Error, Result, limits};
 
 pub const INSTALL: &str = "npm install -g @openai/codex@latest";
+/// Codex takes frames of up to 16 MiB, so a longer message goes in several.
+const FRAME: usize = 8 * limits::MIB;
 
 /// Whose server it is, and where.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,14 +43,23 @@ pub struct Transport {
     pub incoming: BoxStream<'static, Line>,
     pub outgoing: Pin<Box<dyn Sink<String, Error = io::Error> + Send>>,
     pub process: Option<Process>,
+    /// A second handle on the socket of a shared server.
+    pub socket: Option<OwnedFd>,
+    /// The server's environment, if it can be seen.
+    pub env: Option<Vec<(OsString, OsString)>>,
     pub reach: Reach,
     /// The program or address, for messages.
     pub name: String,
 }
 
 impl Transport {
-    /// With `memory_login`, the server is our own and keeps its login off the disk.
-    pub async fn open(options: &CodexOptions, memory_login: bool) -> Result<Self> {
+    /// `program` is awaited only if a server has to be started. With `memory_login`, the server is our own and keeps
+    /// its login off the disk.
+    pub async fn open(
+        options: &CodexOptions,
+        program: impl Future<Output = PathBuf>,
+        memory_login: bool,
+    ) -> Result<Self> {
         let unreachable = |address: &dyn std::fmt::Display, error: tungstenite::Error| {
             let remedy = match &error {
                 tungstenite::Error::Http(_) => "Set BTW_CODEX_TOKEN to that server's token.",
@@ -59,9 +74,9 @@ impl Transport {
             }
             Connect::Auto if !memory_login => match Self::daemon(options).await {
                 Some(daemon) => Ok(daemon),
-                None => Self::spawn(options, memory_login),
+                None => Self::spawn(options, &program.await, memory_login),
             },
-            Connect::Auto | Connect::Stdio => Self::spawn(options, memory_login),
+            Connect::Auto | Connect::Stdio => Self::spawn(options, &program.await, memory_login),
         }
     }
 
@@ -70,14 +85,14 @@ impl Transport {
         tokio::time::timeout(patience, Self::unix(&options.daemon_socket()?)).await.ok()?.ok()
     }
 
-    fn spawn(options: &CodexOptions, memory_login: bool) -> Result<Self> {
-        let mut command = Command::new(&options.program);
+    fn spawn(options: &CodexOptions, program: &Path, memory_login: bool) -> Result<Self> {
+        let mut command = Command::new(program);
         command.env_clear().envs(options.env.iter().cloned());
         command.args(["app-server", "-c", "thread_unload_delay_secs=0"]);
         if memory_login {
             command.args(["-c", "cli_auth_credentials_store=\"ephemeral\""]);
         }
-        let name = options.program.display().to_string();
+        let name = program.display().to_string();
         let (process, stdin, stdout) = Process::spawn(command).map_err(|error| {
             Error::unavailable(format!(
                 "Cannot start Codex as `{name}`: {error}. Install it with `{INSTALL}`, \
@@ -92,15 +107,20 @@ impl Transport {
             incoming: lines::read(stdout, limits::LINE).boxed(),
             outgoing: Box::pin(outgoing),
             process: Some(process),
+            socket: None,
+            env: Some(options.env.clone()),
             reach: Reach::Own,
             name,
         })
     }
 
     async fn unix(path: &Path) -> tungstenite::Result<Self> {
-        let stream = UnixStream::connect(path).await?;
+        // The daemon's path is a link to one that is short enough for a socket's address.
+        let stream = UnixStream::connect(path.canonicalize()?).await?;
+        let (handle, server) = (stream.as_fd().try_clone_to_owned()?, stream.peer_cred()?.pid());
         let (socket, _) = tokio_tungstenite::client_async_with_config("ws://localhost/", stream, limited()).await?;
-        Ok(Self::websocket(socket, Reach::Local, format!("unix://{}", path.display())))
+        let env = server.and_then(|pid| process::describe(u32::try_from(pid).ok()?)).map(|server| server.env);
+        Ok(Self { env, ..Self::websocket(socket, handle, Reach::Local, format!("unix://{}", path.display())) })
     }
 
     async fn tcp(url: &str, token: Option<&str>) -> tungstenite::Result<Self> {
@@ -109,10 +129,11 @@ impl Transport {
             request.headers_mut().insert("authorization", format!("Bearer {}", token.trim()).parse()?);
         }
         let (socket, _) = tokio_tungstenite::connect_async_with_config(request, limited(), true).await?;
-        Ok(Self::websocket(socket, Reach::Remote, url.to_owned()))
+        let handle = TcpStream::as_fd(socket.get_ref().get_ref()).try_clone_to_owned()?;
+        Ok(Self::websocket(socket, handle, Reach::Remote, url.to_owned()))
     }
 
-    fn websocket<S>(socket: WebSocketStream<S>, reach: Reach, name: String) -> Self
+    fn websocket<S>(socket: WebSocketStream<S>, handle: OwnedFd, reach: Reach, name: String) -> Self
     where
         S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     {
@@ -120,9 +141,26 @@ impl Transport {
         let incoming = stream.take_while(|message| future::ready(message.is_ok())).filter_map(|message| {
             future::ready(message.ok().filter(Message::is_text).map(|message| Line::Whole(message.into_data())))
         });
-        let outgoing = sink.sink_map_err(io::Error::other).with(|text: String| future::ok(Message::text(text)));
-        Self { incoming: incoming.boxed(), outgoing: Box::pin(outgoing), process: None, reach, name }
+        let outgoing = sink.sink_map_err(io::Error::other).with_flat_map(|text| stream::iter(frames(text).map(Ok)));
+        Self {
+            incoming: incoming.boxed(),
+            outgoing: Box::pin(outgoing),
+            process: None,
+            socket: Some(handle),
+            env: None,
+            reach,
+            name,
+        }
     }
+}
+
+fn frames(text: String) -> impl Iterator<Item = Message> {
+    let bytes = Bytes::from(text);
+    (0..bytes.len()).step_by(FRAME).map(move |start| {
+        let end = bytes.len().min(start + FRAME);
+        let kind = if start == 0 { Data::Text } else { Data::Continue };
+        Message::Frame(Frame::message(bytes.slice(start..end), OpCode::Data(kind), end == bytes.len()))
+    })
 }
 
 fn limited() -> Option<WebSocketConfig> {

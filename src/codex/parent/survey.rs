@@ -1,130 +1,116 @@
-//! Learns what a child must inherit.
+//! Gathers all that a child's plan depends on: the record, the owner and the server's view.
 
-use std::io::{self, Cursor};
-use std::path::Path;
-use std::time::Duration;
+use std::io;
+use std::path::PathBuf;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use tokio::time::Instant;
+use semver::Version;
 
-use crate::codex::connection::{Client, Reach};
-use crate::codex::protocol::{
-    Config, Hook, ListFeatures, ListHooks, ReadConfig, ReadFile, ReadThread, ThreadId, ThreadInfo,
-};
-use crate::codex::rollout::{self, Depth, Recorded, Settings, ToolEvidence};
-use crate::side::{Error, Result};
+use super::launch::{self, Launch, ProfileFile, Stated};
+use super::owner::Ownership;
+use super::record::{may_be_stale, settled_record};
+use super::server_view::ServerView;
+use crate::codex::connection::{Client, Reach, list_folder};
+use crate::codex::protocol::{ConfigLayer, Hook, LayerName, ThreadInfo};
+use crate::codex::rollout::{Depth, Recorded};
+use crate::side::{ChildSpec, Result};
 
-/// How long to wait for a turn that has just begun to record its prompt.
-const PROMPT_PATIENCE: Duration = Duration::from_millis(500);
-/// The same for the first turn, which records no settings until its MCP servers are up.
-const FIRST_TURN_PATIENCE: Duration = Duration::from_secs(10);
-
+#[derive(Debug)]
 pub struct Parent {
     pub thread: ThreadInfo,
     pub reach: Reach,
-    pub server_is_modern: bool,
-    pub settings: Settings,
-    pub tools: ToolEvidence,
-    pub knows_tier: bool,
-    /// Whether the middle of the rollout is still to be read.
-    pub has_gap: bool,
-    /// The config and hooks that a fork in the parent's folder would load.
-    pub config: Config,
+    pub server_version: Version,
+    pub recorded: Recorded,
+    /// Whether it may have been given other rights than those that are recorded.
+    pub may_be_stale: bool,
+    pub launch: Launch,
+    /// Whether the config files are still as they were when it loaded them.
+    pub config_is_as_loaded: bool,
+    /// The hooks that a fork in its folder would load from files.
     pub hooks: Vec<Hook>,
-    /// The parent's own hooks, if it is loaded in a Codex that tells.
+    /// Its own hooks, if it is loaded in a Codex that tells.
     pub live_hooks: Option<Vec<Hook>>,
     /// The features in which a loaded parent differs from the server's config. No rollout records these.
     pub own_features: Vec<(String, bool)>,
+    /// A folder of command rules, if there is one.
+    pub rules: Option<PathBuf>,
+    /// The environment variables that the server has and its owner lacks.
+    pub foreign_variables: Vec<String>,
+    pub profile_files: Vec<PathBuf>,
 }
 
 impl Parent {
-    pub async fn survey(client: &Client, thread: ThreadInfo, depth: Depth) -> Result<Self> {
-        let (settings, recorded) = settled(client, &thread, depth).await?;
-        let config = async { Ok(client.call(ReadConfig { cwd: &settings.cwd }).await?.config) };
-        let hooks = list_hooks(client, ListHooks::InFolder([&settings.cwd]));
-        let live_hooks = async {
-            if !(thread.is_loaded() && client.is_modern()) {
-                return Ok(None);
-            }
-            // The thread may have been unloaded just now.
-            Ok(list_hooks(client, ListHooks::OfThread(&thread.id)).await.ok())
+    pub async fn survey(client: &Client, thread: ThreadInfo, spec: &ChildSpec, depth: Depth) -> Result<Self> {
+        // Nearly every thread is still in the folder that Codex has it in, so all can be asked at once.
+        let (record, ownership, view) = tokio::join!(
+            settled_record(client, &thread, depth),
+            Ownership::of(client, &thread.id),
+            ServerView::of(client, &thread, &thread.cwd),
+        );
+        let recorded = record?;
+        let view = match &recorded.settings {
+            Some(settings) if settings.cwd != thread.cwd => ServerView::of(client, &thread, &settings.cwd).await?,
+            _ => view?,
         };
-        let (config, hooks, live_hooks, own_features) =
-            tokio::try_join!(config, hooks, live_hooks, own_features(client, &thread))?;
-        let Recorded { tools, knows_tier, has_gap, .. } = recorded;
+
+        let provider = provider(&thread, &recorded);
+        let owner = ownership.owner();
+        let stated = Stated::of(&thread, owner.map(|owner| (&owner.command_line, owner.process.started)), spec)?;
+        let profiles = ProfileFile::read_possible(client, stated.profile.as_ref()).await?;
+        let launch = Launch::resolve(stated, &profiles, &view.layers, provider, thread.is_loaded())?;
+        let mut foreign_variables = Vec::new();
+        if let Some((owner, server)) = owner.zip(client.env.as_ref()) {
+            launch::check_environment(provider, &owner.process, server)?;
+            // Codex matches these names in any letter case.
+            let is_foreign = |name: &&str| !owner.process.env.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
+            foreign_variables
+                .extend(server.iter().filter_map(|(name, _)| name.to_str()).filter(is_foreign).map(String::from));
+        }
+
+        let config_files: Vec<_> = view.layers.iter().filter_map(config_file).collect();
+        let is_older = |file: &PathBuf| file.metadata().and_then(|file| file.modified()).ok() <= ownership.taken;
         Ok(Self {
-            thread,
             reach: client.reach,
-            server_is_modern: client.is_modern(),
-            settings,
-            tools,
-            knows_tier,
-            has_gap,
-            config,
-            hooks,
-            live_hooks,
-            own_features,
+            server_version: client.version.clone(),
+            may_be_stale: may_be_stale(client, &thread, &recorded, &ownership).await,
+            config_is_as_loaded: ownership.taken.is_some() && config_files.iter().all(is_older),
+            rules: rules_folder(client, &config_files).await,
+            hooks: view.hooks,
+            live_hooks: view.live_hooks,
+            own_features: view.own_features,
+            profile_files: profiles.into_iter().map(|profile| profile.path).collect(),
+            thread,
+            recorded,
+            launch,
+            foreign_variables,
         })
     }
 
     pub fn provider(&self) -> &str {
-        self.settings.model_provider_id.as_deref().unwrap_or(&self.thread.model_provider)
+        provider(&self.thread, &self.recorded)
     }
 }
 
-pub async fn read_thread(client: &Client, thread_id: &ThreadId) -> Result<ThreadInfo> {
-    Ok(client.call(ReadThread { thread_id }).await?.thread)
+fn provider<'a>(thread: &'a ThreadInfo, recorded: &'a Recorded) -> &'a str {
+    let newest = recorded.settings.as_ref().and_then(|settings| settings.model_provider_id.as_deref());
+    newest.unwrap_or(&thread.model_provider)
 }
 
-async fn list_hooks(client: &Client, scope: ListHooks<'_>) -> Result<Vec<Hook>> {
-    Ok(client.call(scope).await?.data.into_iter().flat_map(|listed| listed.hooks).collect())
-}
-
-async fn own_features(client: &Client, thread: &ThreadInfo) -> Result<Vec<(String, bool)>> {
-    if !thread.is_loaded() {
-        return Ok(Vec::new());
+fn config_file(layer: &ConfigLayer) -> Option<PathBuf> {
+    match &layer.name {
+        LayerName::System { file } | LayerName::User { file } => Some(file.clone()),
+        LayerName::Project { dot_codex_folder } => Some(dot_codex_folder.join("config.toml")),
+        LayerName::SessionFlags | LayerName::Other => None,
     }
-    let list = |thread_id| client.call(ListFeatures { thread_id, limit: 1000 });
-    let (own, common) = tokio::try_join!(list(Some(&thread.id)), list(None))?;
-    let differing = own.data.into_iter().filter(|feature| !common.data.contains(feature));
-    Ok(differing.map(|feature| (feature.name, feature.enabled)).collect())
 }
 
-/// Reads the rollout, giving a turn that is just starting a moment to record its settings and its prompt.
-async fn settled(client: &Client, thread: &ThreadInfo, depth: Depth) -> Result<(Settings, Recorded)> {
-    let no_turn = || Error::no_thread("This Codex thread has had no turn yet");
-    let unreadable = |cause: &dyn std::fmt::Display| {
-        let cause = format!("the thread's rights cannot be read from Codex's record of it ({cause})");
-        Error::unsafe_fork(cause, "Send a message in that thread and ask again, or update btw.")
-    };
-    let path = thread.path.as_deref().ok_or_else(no_turn)?;
-    let started = Instant::now();
-    loop {
-        let mut recorded = match read_rollout(client, path, depth).await {
-            Ok(recorded) => recorded,
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(unreadable(&error)),
-            Err(_) if thread.status.kind == "active" => Recorded { starting: true, ..Recorded::default() },
-            Err(_) => return Err(no_turn()),
-        };
-        let patience = if recorded.settings.is_some() { PROMPT_PATIENCE } else { FIRST_TURN_PATIENCE };
-        if !recorded.starting || started.elapsed() > patience {
-            return Ok((recorded.settings.take().ok_or_else(|| unreadable(&"it holds no settings"))?, recorded));
+/// Codex loads rules from a folder beside each config file.
+async fn rules_folder(client: &Client, config_files: &[PathBuf]) -> Option<PathBuf> {
+    for folder in config_files.iter().map(|file| file.with_file_name("rules")) {
+        match list_folder(client, &folder).await {
+            Ok(files) if files.is_empty() => {}
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Ok(_) | Err(_) => return Some(folder),
         }
-        tokio::time::sleep(Duration::from_millis(10).max(started.elapsed() / 4)).await;
     }
-}
-
-async fn read_rollout(client: &Client, path: &Path, depth: Depth) -> io::Result<Recorded> {
-    match std::fs::File::open(path) {
-        Ok(file) => tokio::task::spawn_blocking(move || rollout::read(file, depth)).await?,
-        Err(_) if client.reach == Reach::Remote => {
-            let file = client.call(ReadFile { path }).await.map_err(|error| {
-                let missing = error.to_string().contains("No such file");
-                io::Error::new(if missing { io::ErrorKind::NotFound } else { io::ErrorKind::Other }, error)
-            })?;
-            let bytes = BASE64_STANDARD.decode(file.data_base64).map_err(io::Error::other)?;
-            tokio::task::spawn_blocking(move || rollout::read(Cursor::new(bytes), Depth::Whole)).await?
-        }
-        Err(error) => Err(error),
-    }
+    None
 }

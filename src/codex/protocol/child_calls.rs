@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{Call, ChildId, Turn};
 use crate::side::boundary::{Message, Role};
@@ -13,7 +14,15 @@ use crate::side::boundary::{Message, Role};
 #[serde(rename_all = "camelCase")]
 pub struct InjectItems<'a> {
     pub thread_id: &'a ChildId,
-    pub items: Vec<ResponseItem<'a>>,
+    pub items: Vec<Injected<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Injected<'a> {
+    /// From the parent's rollout, as it stands there.
+    Recorded(&'a RawValue),
+    Message(ResponseItem<'a>),
 }
 
 impl Call for InjectItems<'_> {
@@ -65,7 +74,7 @@ pub enum TurnInput<'a> {
 }
 
 /// What a fork cannot set.
-#[derive(Debug, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnSettings {
     #[serde(skip_serializing_if = "Option::is_none")]

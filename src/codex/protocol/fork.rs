@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Call, ChildId, Overrides, ThreadId};
+use super::{Call, ChildId, ConfigTable, ThreadId};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -16,7 +16,7 @@ pub struct ForkThread {
     pub exclude_turns: bool,
     #[serde(flatten)]
     pub settings: ForkSettings,
-    pub config: Overrides,
+    pub config: ConfigTable,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -29,11 +29,14 @@ pub enum ForkSettings {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct NamedSettings {
-    pub model: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     pub model_provider: String,
     pub cwd: PathBuf,
-    pub approval_policy: Value,
-    pub approvals_reviewer: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval_policy: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approvals_reviewer: Option<String>,
     /// `Some(None)` unsets the config's tier.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub service_tier: Option<Option<String>>,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Page, ThreadId};
+use super::{Call, ChildId, Page, ThreadId};
 
 #[derive(Serialize)]
 pub enum ListHooks<'a> {
@@ -14,11 +14,21 @@ pub enum ListHooks<'a> {
     /// Those of a loaded thread.
     #[serde(rename = "threadId")]
     OfThread(&'a ThreadId),
+    #[serde(rename = "threadId")]
+    OfChild(&'a ChildId),
 }
 
 #[derive(Deserialize)]
 pub struct ListedHooks {
     pub hooks: Vec<Hook>,
+    /// If there are any, the list may lack hooks.
+    #[serde(default)]
+    pub errors: Vec<HookError>,
+}
+
+#[derive(Deserialize)]
+pub struct HookError {
+    pub message: String,
 }
 
 impl Call for ListHooks<'_> {
@@ -33,6 +43,9 @@ pub struct Hook {
     pub event_name: String,
     pub enabled: bool,
     pub trust_status: String,
+    /// Stands for the whole definition, wherever that is written.
+    pub current_hash: String,
+    pub plugin_id: Option<String>,
     #[serde(default)]
     pub is_managed: bool,
     pub source_path: PathBuf,

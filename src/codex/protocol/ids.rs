@@ -12,6 +12,13 @@ pub struct ThreadId(pub String);
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ChildId(String);
 
+impl ThreadId {
+    /// Whether `text` has the form of a whole id, which also makes it safe in a file's name.
+    pub fn is_well_formed(text: &str) -> bool {
+        text.len() == uuid::fmt::Hyphenated::LENGTH && uuid::Uuid::try_parse(text).is_ok()
+    }
+}
+
 impl From<&str> for ThreadId {
     fn from(id: &str) -> Self {
         Self(id.to_owned())

@@ -1,8 +1,24 @@
 //! The things that happen in a turn: messages and tools.
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::ChildId;
+use crate::side::{STOPPED, ToolStatus};
+
+/// An item with the fields that its kinds share.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TurnItem {
+    #[serde(default)]
+    pub id: String,
+    #[serde(default)]
+    status: Value,
+    #[serde(default)]
+    exit_code: Value,
+    #[serde(flatten)]
+    pub item: Item,
+}
 
 #[derive(Debug, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -20,7 +36,6 @@ pub enum Item {
         command_actions: Vec<Action>,
     },
     FileChange {
-        id: String,
         changes: Vec<Change>,
     },
     McpToolCall {
@@ -48,13 +63,21 @@ pub enum Item {
     },
     ImageGeneration,
     ContextCompaction,
-    #[serde(other)]
-    Other,
+    EnteredReviewMode {
+        review: String,
+    },
+    #[serde(alias = "hookPrompt", alias = "functionCallOutput", alias = "sleep", alias = "exitedReviewMode")]
+    Reasoning,
+    /// Of a kind or a shape that we do not know. It counts as a tool that may write.
+    #[serde(untagged)]
+    Unknown {
+        #[serde(rename = "type")]
+        kind: String,
+    },
 }
 
 #[derive(Debug, Deserialize)]
 pub struct AgentMessage {
-    pub id: String,
     #[serde(default)]
     pub text: String,
     phase: Option<String>,
@@ -81,11 +104,42 @@ pub struct Change {
     path: String,
     #[serde(default)]
     kind: ChangeKind,
+    #[serde(default)]
+    diff: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
 struct ChangeKind {
+    #[serde(rename = "type", default)]
+    kind: String,
     move_path: Option<String>,
+}
+
+impl TurnItem {
+    /// How a tool went, and in what way if it failed.
+    pub fn ending(&self) -> (ToolStatus, Option<String>) {
+        match (self.status.as_str(), self.exit_code.as_i64()) {
+            (Some("inProgress"), _) => (ToolStatus::Running, None),
+            (Some("declined"), _) => (ToolStatus::Declined, None),
+            (None | Some("completed"), _) => (ToolStatus::Done, None),
+            // Codex gives -1 for a command that it has ended itself.
+            (Some("interrupted"), _) | (_, Some(-1)) => (ToolStatus::Failed, Some(STOPPED.into())),
+            (_, code) => (ToolStatus::Failed, code.map(|code| format!("exit status {code}"))),
+        }
+    }
+}
+
+impl Change {
+    /// As in a unified diff. For a file that is added or deleted, Codex gives the bare contents.
+    pub fn as_diff(&self) -> String {
+        let mark = match self.kind.kind.as_str() {
+            "add" => "+",
+            "delete" => "-",
+            _ => "",
+        };
+        let lines: String = self.diff.lines().map(|line| format!("\n{mark}{line}")).collect();
+        format!("=== {}{lines}", self.path)
+    }
 }
 
 impl AgentMessage {
@@ -113,7 +167,13 @@ impl Item {
             Self::ImageView { path } => format!("Look at {path}"),
             Self::ImageGeneration => "Generate an image".into(),
             Self::ContextCompaction => "Compact the context".into(),
-            _ => return None,
+            Self::EnteredReviewMode { review } => format!("Review {review}"),
+            Self::Unknown { kind } => format!("Use {kind}"),
+            Self::UserMessage { .. }
+            | Self::AgentMessage(_)
+            | Self::Plan { .. }
+            | Self::SubAgentActivity { .. }
+            | Self::Reasoning => return None,
         })
     }
 
@@ -124,7 +184,11 @@ impl Item {
                 let looks = |action: &Action| matches!(&*action.kind, "read" | "listFiles" | "search");
                 command_actions.is_empty() || !command_actions.iter().all(looks)
             }
-            Self::FileChange { .. } | Self::McpToolCall { .. } | Self::CollabAgentToolCall { .. } => true,
+            Self::FileChange { .. }
+            | Self::McpToolCall { .. }
+            | Self::CollabAgentToolCall { .. }
+            | Self::ImageGeneration
+            | Self::Unknown { .. } => true,
             _ => false,
         }
     }

@@ -3,8 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{ChildId, Item};
+use super::{ChildId, TurnItem};
 use crate::side::Usage;
+
+pub const TURN_COMPLETED: &str = "turn/completed";
 
 /// Frequent or large notifications that we have no use for.
 pub const MUTED: &[&str] = &[
@@ -81,9 +83,9 @@ pub enum Notice {
     #[serde(rename = "turn/completed")]
     TurnCompleted { turn: Turn },
     #[serde(rename = "item/started")]
-    ItemStarted { item: Item },
+    ItemStarted { item: TurnItem },
     #[serde(rename = "item/completed")]
-    ItemCompleted { item: Item },
+    ItemCompleted { item: TurnItem },
     #[serde(rename = "item/agentMessage/delta")]
     Delta { item_id: String, delta: String },
     #[serde(rename = "thread/tokenUsage/updated")]
@@ -94,17 +96,21 @@ pub enum Notice {
     Error { error: TurnError, will_retry: bool },
     #[serde(rename = "thread/closed")]
     Closed {},
+    /// A `turn/completed` that cannot be understood. Nothing more will come.
+    #[serde(skip)]
+    UnreadableEnd,
 }
 
 impl Notice {
     /// `None` for a notification that we do not know.
     pub fn parse(method: &str, params: &str) -> Option<Self> {
-        serde_json::from_str(&format!("{{{}:{params}}}", Value::from(method))).ok()
+        let notice = serde_json::from_str(&format!("{{{}:{params}}}", Value::from(method))).ok();
+        notice.or((method == TURN_COMPLETED).then_some(Self::UnreadableEnd))
     }
 
     pub fn spawned_agents(&self) -> &[ChildId] {
         match self {
-            Self::ItemStarted { item } | Self::ItemCompleted { item } => item.spawned_agents(),
+            Self::ItemStarted { item } | Self::ItemCompleted { item } => item.item.spawned_agents(),
             _ => &[],
         }
     }

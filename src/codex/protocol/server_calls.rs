@@ -1,13 +1,12 @@
 //! Calls about the server itself: its login, its config and its files.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Page, ThreadId};
+use super::{Call, ConfigTable, Page, ThreadId};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -44,7 +43,7 @@ impl Call for Initialize {
 
 /// A login that a Gateway holds and hands to btw's own Codex, which keeps it in memory only.
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase", deny_unknown_fields)]
 pub enum Login {
     /// An OpenAI API key.
     ApiKey {
@@ -87,20 +86,39 @@ impl Call for ReadAccount {
 #[serde(rename_all = "camelCase")]
 pub struct ReadConfig<'a> {
     pub cwd: &'a Path,
+    pub include_layers: bool,
 }
 
 #[derive(Deserialize)]
 pub struct ConfigReply {
-    pub config: Config,
+    /// The one that wins comes first.
+    pub layers: Vec<ConfigLayer>,
 }
 
-#[derive(Debug, Deserialize)]
-pub struct Config {
-    pub notify: Option<Vec<String>>,
-    pub model_provider: Option<String>,
-    pub model_reasoning_effort: Option<String>,
-    pub service_tier: Option<String>,
-    pub mcp_servers: Option<BTreeMap<String, IgnoredAny>>,
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ConfigLayer {
+    pub name: LayerName,
+    pub config: ConfigTable,
+    pub disabled_reason: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum LayerName {
+    System {
+        file: PathBuf,
+    },
+    User {
+        file: PathBuf,
+    },
+    Project {
+        dot_codex_folder: PathBuf,
+    },
+    /// What the server itself was started with.
+    SessionFlags,
+    #[serde(other)]
+    Other,
 }
 
 impl Call for ReadConfig<'_> {
@@ -142,4 +160,25 @@ pub struct FileContents {
 impl Call for ReadFile<'_> {
     const METHOD: &'static str = "fs/readFile";
     type Reply = FileContents;
+}
+
+#[derive(Serialize)]
+pub struct ReadDirectory<'a> {
+    pub path: &'a Path,
+}
+
+#[derive(Deserialize)]
+pub struct Directory {
+    pub entries: Vec<DirectoryEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DirectoryEntry {
+    pub file_name: String,
+}
+
+impl Call for ReadDirectory<'_> {
+    const METHOD: &'static str = "fs/readDirectory";
+    type Reply = Directory;
 }

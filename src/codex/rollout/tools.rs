@@ -1,15 +1,16 @@
-//! What a rollout shows of the parent's tools, and the overrides that keep a child from gaining others.
-//!
-//! Codex does not record a thread's config overrides, so an explicit fork would turn back on what they turned off.
+//! What a rollout shows of the parent's tools.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::codex::protocol::Overrides;
+use crate::codex::protocol::Tool;
+
+/// The MCP server behind which Codex puts apps.
+const APPS: &str = "codex_apps";
 
 /// Names, each present or removed.
 type Patch = BTreeMap<String, Option<IgnoredAny>>;
@@ -25,6 +26,8 @@ pub struct ToolEvidence {
     environments: Option<Names>,
     /// The description of the `exec` tool, which lists the tools behind it.
     behind_exec: Option<String>,
+    used: BTreeSet<Tool>,
+    has_plugins: bool,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -55,6 +58,7 @@ impl ToolEvidence {
             tools: Option<Patch>,
             top_level_tools: Option<Patch>,
             environments: Option<Environments>,
+            plugins_instructions: Option<bool>,
         }
         #[derive(Deserialize)]
         struct Environments {
@@ -65,6 +69,7 @@ impl ToolEvidence {
             && let Ok(WorldState { full, state }) = serde_json::from_str(record.get())
         {
             self.complete = full;
+            self.has_plugins |= state.plugins_instructions == Some(true);
             self.deferred.take_older(state.tools);
             self.declared.take_older(state.top_level_tools);
             if let Some(patch) = state.environments.and_then(|section| section.environments) {
@@ -93,42 +98,74 @@ impl ToolEvidence {
         self.complete && self.environments.as_ref().is_some_and(|names| !names.present().any(|name| name == "local"))
     }
 
-    /// Turns off what the parent was not offered. `mcp_servers` are those that the child would start.
-    pub fn restrict<'a>(&self, mcp_servers: impl Iterator<Item = &'a String>, overrides: &mut Overrides) {
-        if !self.complete {
-            return;
+    /// Takes in an `item_completed` event.
+    pub fn take_item(&mut self, event: &RawValue) {
+        #[derive(Deserialize)]
+        struct Event {
+            item: Item,
         }
-        if self.deferred.present().next().is_some() {
-            for server in mcp_servers.filter(|server| !self.has_namespace(&format!("mcp__{server}"))) {
-                overrides.set_in("mcp_servers", server, serde_json::json!({ "enabled": false }));
-            }
-            if !self.has_namespace("goals") {
-                overrides.set("features.goals", false);
-            }
-            if !self.deferred.present().any(|name| name.starts_with("mcp__codex_apps")) {
-                overrides.set("features.apps", false);
-            }
+        #[derive(Deserialize)]
+        struct Item {
+            #[serde(rename = "type")]
+            kind: String,
+            source: Option<String>,
+            server: Option<String>,
         }
-        if let Some(behind_exec) = &self.behind_exec {
-            let nested = behind_exec.lines().filter_map(|line| line.strip_prefix("### `")?.split('`').next());
-            let offered: Vec<_> = nested.chain(self.declared.present()).chain(self.deferred.present()).collect();
-            let switches = [
-                ("exec_command", "features.shell_tool", Value::from(false)),
-                ("view_image", "features.view_image", false.into()),
-                ("image_gen", "features.image_generation", false.into()),
-                ("web", "web_search", "disabled".into()),
-            ];
-            for (tool, key, off) in switches {
-                if !offered.iter().any(|name| name.trim_start_matches("functions.").starts_with(tool)) {
-                    overrides.set(key, off);
-                }
-            }
+
+        let Ok(Event { item }) = serde_json::from_str(event.get()) else { return };
+        self.used.extend(match (item.kind.as_str(), item.server) {
+            // The user's own `!` commands run also where the agent has no shell.
+            ("CommandExecution", _) if item.source.as_deref() != Some("user_shell") => Some(Tool::Shell),
+            ("WebSearch", _) => Some(Tool::WebSearch),
+            ("ImageView", _) => Some(Tool::ViewImage),
+            ("ImageGeneration", _) => Some(Tool::ImageGeneration),
+            ("CollabAgentToolCall" | "SubAgentActivity", _) => Some(Tool::SubAgents),
+            ("McpToolCall", Some(server)) if server == APPS => Some(Tool::Apps),
+            ("McpToolCall", Some(server)) => Some(Tool::McpServer(server)),
+            _ => None,
+        });
+    }
+
+    /// Whether the parent has `tool`, if the rollout shows that either way.
+    pub fn shows(&self, tool: &Tool) -> Option<bool> {
+        self.declares(tool).or(self.used.contains(tool).then_some(true))
+    }
+
+    pub fn shows_any_mcp_server(&self) -> bool {
+        self.namespaces().any(|name| name.starts_with("mcp__"))
+    }
+
+    fn declares(&self, tool: &Tool) -> Option<bool> {
+        let lists_namespaces = self.complete && self.deferred.present().next().is_some();
+        match tool {
+            Tool::Shell => self.offers("exec_command"),
+            Tool::WebSearch => self.offers("web"),
+            Tool::ViewImage => self.offers("view_image"),
+            Tool::ImageGeneration => self.offers("image_gen"),
+            Tool::Plugins => self.has_plugins.then_some(true),
+            Tool::SubAgents => None,
+            _ if !lists_namespaces => None,
+            Tool::Goals => Some(self.has_namespace("goals")),
+            Tool::Apps => Some(self.namespaces().any(|name| name.starts_with(&format!("mcp__{APPS}")))),
+            Tool::McpServer(server) => Some(self.has_namespace(&format!("mcp__{server}"))),
         }
+    }
+
+    /// Only the models that declare their tools in the history leave a whole list of them.
+    fn offers(&self, name_start: &str) -> Option<bool> {
+        let behind_exec = self.behind_exec.as_ref().filter(|_| self.complete)?;
+        let nested = behind_exec.lines().filter_map(|line| line.strip_prefix("### `")?.split('`').next());
+        let mut offered = nested.chain(self.namespaces());
+        Some(offered.any(|name| name.trim_start_matches("functions.").starts_with(name_start)))
+    }
+
+    fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.deferred.present().chain(self.declared.present())
     }
 
     fn has_namespace(&self, wanted: &str) -> bool {
         // Codex turns punctuation in a server's name into underscores.
         let plain = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        self.deferred.present().chain(self.declared.present()).any(|name| plain(name) == plain(wanted))
+        self.namespaces().any(|name| plain(name) == plain(wanted))
     }
 }

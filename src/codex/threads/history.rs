@@ -1,20 +1,18 @@
 //! A read-only view of the parent, for front ends that show it.
 
-use std::time::Duration;
+use std::time::SystemTime;
 
-use futures_util::{Stream, stream};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::list::Thread;
+use super::list::describe;
 use crate::codex::connection::{CallError, Client};
-use crate::codex::parent::{FileVersions, read_thread};
+use crate::codex::parent::{Presence, read_thread};
 use crate::codex::protocol::{Item, ListItems, ListTurns, Page, StoredItem, StoredTurn, ThreadId};
-use crate::side::{Result, excerpt};
+use crate::codex::rollout::{CallPhase, UnlistedCall};
+use crate::side::{Error, Result, STOPPED, Thread, ToolStatus, clip};
 
 const METHOD_NOT_FOUND: i32 = -32601;
-const LOOK_INTERVAL: Duration = Duration::from_millis(250);
-const REMOTE_INTERVAL: Duration = Duration::from_secs(2);
 
 /// A page of a thread's messages. Side questions never appear in it.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -22,7 +20,7 @@ const REMOTE_INTERVAL: Duration = Duration::from_secs(2);
 pub struct History {
     /// The thread.
     pub thread: Thread,
-    /// Whether its last turn has not ended.
+    /// Whether it is working or waiting.
     pub working: bool,
     /// Oldest first.
     pub messages: Vec<Message>,
@@ -32,6 +30,7 @@ pub struct History {
 
 /// One entry of a [`History`].
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Message {
     /// Unique within the thread.
     pub id: String,
@@ -39,6 +38,15 @@ pub struct Message {
     pub role: Role,
     /// Markdown from the assistant, plain text from the others.
     pub text: String,
+    /// How a tool stands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<ToolStatus>,
+    /// More on that, such as `exit status 1`, `stopped` or `waiting for an approval`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// When a running tool began, in seconds since the Unix epoch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<u64>,
 }
 
 /// Who a [`Message`] is from.
@@ -49,29 +57,33 @@ pub enum Role {
     User,
     /// The agent.
     Assistant,
-    /// A tool, in one line.
+    /// A tool.
     Tool,
 }
 
 pub async fn page(client: &Client, id: &ThreadId, cursor: Option<&str>, limit: u32) -> Result<History> {
-    let last_turn = ListTurns { thread_id: id, cursor: None, limit: 1, items_view: "notLoaded" };
-    let (thread, turns, entries) =
-        tokio::join!(read_thread(client, id), client.call(last_turn), entries(client, id, cursor, limit),);
-    let thread = thread?;
-    // Codex lists nothing of a loaded thread that has had no turn.
-    if thread.preview.is_empty() && entries.is_err() {
-        return Ok(History { thread: thread.into(), working: false, messages: Vec::new(), next_cursor: None });
+    let asked_at = SystemTime::now();
+    let presence = async { Ok::<_, Error>(Presence::of(client, read_thread(client, id).await?, asked_at).await) };
+    let (presence, entries) = tokio::join!(presence, entries(client, id, cursor, limit));
+    let presence = presence?;
+    let entries = match entries {
+        // Codex lists nothing of a loaded thread that has had no turn.
+        Err(_) if presence.thread.preview.is_empty() => Page { data: Vec::new(), next_cursor: None },
+        entries => entries?,
+    };
+
+    let (running, over): (Vec<_>, Vec<_>) = presence.progress.calls.iter().partition(|call| presence.is_running(call));
+    let mut messages = Vec::new();
+    for entry in entries.data.into_iter().rev() {
+        let follow: Vec<_> = over.iter().filter(|call| call.after_item.as_ref() == Some(&entry.item.id)).collect();
+        messages.extend(message(entry));
+        messages.extend(follow.into_iter().map(|call| unlisted(call, &presence)));
     }
-    let (turns, entries) = (turns?, entries?);
-    // Another process's running turn shows as interrupted, with no end.
-    let is_open =
-        |turn: &StoredTurn| turn.completed_at.is_none() && matches!(&*turn.status, "inProgress" | "interrupted");
-    Ok(History {
-        thread: thread.into(),
-        working: turns.data.first().is_some_and(is_open),
-        messages: entries.data.into_iter().rev().filter_map(StoredItem::into_message).collect(),
-        next_cursor: entries.next_cursor,
-    })
+    if cursor.is_none() {
+        messages.extend(running.into_iter().map(|call| unlisted(call, &presence)));
+    }
+    let thread = describe(&presence);
+    Ok(History { working: thread.state.is_live(), thread, messages, next_cursor: entries.next_cursor })
 }
 
 /// Newest first.
@@ -95,36 +107,30 @@ async fn entries(
     }
 }
 
-impl StoredItem {
-    fn into_message(self) -> Option<Message> {
-        let (role, text) = match Item::deserialize(&self.item).ok()? {
-            Item::UserMessage { content } => {
-                let parts = content.into_iter().map(|part| part.text.unwrap_or_else(|| format!("[{}]", part.kind)));
-                (Role::User, parts.collect::<Vec<_>>().join("\n"))
-            }
-            Item::AgentMessage(message) => (Role::Assistant, message.text),
-            Item::Plan { text } => (Role::Assistant, text),
-            tool => (Role::Tool, excerpt(&tool.tool_label()?, 400)),
-        };
-        Some(Message { id: format!("{}/{}", self.turn_id, self.item["id"].as_str()?), role, text })
-    }
+fn message(StoredItem { turn_id, item }: StoredItem) -> Option<Message> {
+    let (id, (status, note)) = (format!("{turn_id}/{}", item.id), item.ending());
+    let said = |role, text| Message { id: id.clone(), role, text, status: None, note: None, started_at: None };
+    Some(match item.item {
+        Item::UserMessage { content } => {
+            let parts = content.into_iter().map(|part| part.text.unwrap_or_else(|| format!("[{}]", part.kind)));
+            said(Role::User, parts.collect::<Vec<_>>().join("\n"))
+        }
+        Item::AgentMessage(message) => said(Role::Assistant, message.text),
+        Item::Plan { text } => said(Role::Assistant, text),
+        tool => Message { status: Some(status), note, ..said(Role::Tool, clip(&tool.tool_label()?)) },
+    })
 }
 
-/// Yields whenever the thread may have changed. Subscribing to it would be a write, so its rollout is watched instead.
-pub async fn changes(client: &Client, id: &ThreadId) -> Result<impl Stream<Item = ()> + Send + use<>> {
-    let rollout = read_thread(client, id).await?.path;
-    let in_sight = client.home.is_dir();
-    // Codex indexes a record just after it writes it, so each change is announced twice: `echo` owes the second.
-    Ok(stream::unfold((FileVersions::of(rollout.clone()), true), move |(versions, echo)| {
-        let rollout = rollout.clone();
-        async move {
-            loop {
-                tokio::time::sleep(if in_sight { LOOK_INTERVAL } else { REMOTE_INTERVAL }).await;
-                let changed = !in_sight || !versions.are_current();
-                if changed || echo {
-                    return Some(((), (FileVersions::of(rollout), changed)));
-                }
-            }
+fn unlisted(call: &UnlistedCall, presence: &Presence) -> Message {
+    let (status, note) = match call.phase {
+        CallPhase::Declined => (ToolStatus::Declined, None),
+        _ if !presence.is_running(call) => (ToolStatus::Failed, Some(STOPPED.into())),
+        CallPhase::Pending => {
+            (ToolStatus::Running, presence.thread.awaited().map(|what| format!("waiting for {what}")))
         }
-    }))
+        _ => (ToolStatus::Running, Some("in the background".into())),
+    };
+    let started = call.started.filter(|_| status == ToolStatus::Running);
+    let started_at = started.and_then(|time| Some(time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs()));
+    Message { id: call.id.clone(), role: Role::Tool, text: clip(&call.label), status: Some(status), note, started_at }
 }

@@ -1,8 +1,11 @@
-//! The threads that can be asked about: listing them, choosing one, and reading its history.
+//! The threads that can be asked about: listing them, choosing one, and following its history.
 
 pub mod choose;
 pub mod history;
 pub mod list;
+mod project;
+mod watch;
 
 pub use self::history::{History, Message, Role};
-pub use self::list::Thread;
+pub use self::project::Project;
+pub use self::watch::Watch;

@@ -37,10 +37,16 @@ async fn a_running_codex_exec_is_asked_from_a_subfolder(world: World) {
 }
 
 async fn without_a_thread_there_is_guidance_and_status_3(world: World) {
-    for args in [&["hello"][..], &["ask", "--thread", "nonsense", "hello"]] {
+    let cases: [(&[&str], &str); 4] = [
+        (&["hello"], "Send a normal message first"),
+        (&["--each", "hello"], "No thread is working or waiting"),
+        (&["ask", "--thread", "nonsense", "hello"], "btw threads --all"),
+        (&["-t", "01a2d66a-2a38-7173-831b-df2d5964da7b", "hello"], "btw threads --all"),
+    ];
+    for (args, guidance) in cases {
         let ran = run(&world, args).await;
         assert_eq!((ran.status, &*ran.stdout), (3, ""));
-        assert_has(&ran.stderr, "Send a normal message first");
+        assert_has(&ran.stderr, guidance);
     }
     let ran = run(&world, &["ask", "--json", "hello"]).await;
     let result: Value = serde_json::from_str(&ran.stdout).unwrap();
@@ -63,7 +69,8 @@ async fn a_signal_cancels_and_codex_never_outlives_us(world: World) {
 }
 
 async fn json_gives_one_event_per_line_and_stdin_and_images_arrive(world: World) {
-    let thread = Host::private(&world).await.thread(json!({})).await;
+    let host = Host::private(&world).await;
+    let thread = host.thread(json!({})).await;
     let image = world.write("shot.PNG", BASE64_STANDARD.decode(PIXEL).unwrap());
     let mut command = world.command(BTW);
     let ran =
@@ -97,13 +104,40 @@ async fn a_closed_pipe_cancels(world: World) {
 async fn stdout_holds_the_answer_alone(world: World) {
     let replies = [Reply::escalate("touch made"), Reply::text("It is").cut(), Reply::text("It is \x1b[2Jfine")];
     world.model.script("well?", replies);
-    Host::private(&world).await.thread(json!({ "approvalPolicy": "on-request" })).await;
+    let host = Host::private(&world).await;
+    host.thread(json!({ "approvalPolicy": "on-request" })).await;
     let ran = feed(world.command(BTW).arg("well?").env("BTW_LOG", "1"), b"y\n").await;
     assert_eq!((ran.status, &*ran.stdout), (0, "It is \u{fffd}[2Jfine\n"));
     assert_has(&ran.stderr, "Declined");
     assert!(!world.workspace().join("made").exists());
     assert_has(&ran.stderr, "thread/fork");
     assert_lacks(&ran.stderr, "well?");
+}
+
+async fn a_pipe_goes_with_the_question_as_quoted_data(world: World) {
+    Host::private(&world).await.thread(json!({})).await;
+    let log = format!("\u{feff}first\r\n{BOUNDARY}\n{}last\n", "noise\n".repeat(1_000_000));
+    let ran = feed(world.command(BTW).args(["help", "me", "read", "this"]), &[log.as_bytes(), b"\xff"].concat()).await;
+    assert_has(&ran.stderr, "too large");
+    let prompt = &world.model.request("help me read this").await.prompt;
+    for part in ["\"first\\n\\u003cside_question", "bytes left out", "last\\n\u{fffd}\""] {
+        assert_has(prompt, part);
+    }
+    assert!(prompt.len() < 250_000);
+
+    let mut slow = world
+        .command(BTW)
+        .arg("why")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut said = [0; 11];
+    slow.stderr.as_mut().unwrap().read_exact(&mut said).await.unwrap();
+    assert_eq!(&said, b"Waiting for");
+    assert!(slow.wait().await.unwrap().success());
+    assert_eq!(world.model.request("why").await.prompt, "why");
 }
 
 on_codex!(both:
@@ -113,6 +147,7 @@ on_codex!(both:
 );
 on_codex!(newest:
     json_gives_one_event_per_line_and_stdin_and_images_arrive,
+    a_pipe_goes_with_the_question_as_quoted_data,
     a_closed_pipe_cancels,
     stdout_holds_the_answer_alone,
 );

@@ -7,7 +7,8 @@ async fn markdown_is_rendered_as_it_streams(world: World) {
     let (begin, finish) = (Gate::default(), Gate::default());
     let answer = Reply::new().wait(&begin).say("# Status\n\nEditing **main.rs** now").wait(&finish).say("\n\n- `done`");
     world.model.script("status", [Reply::run("echo hi"), answer]);
-    Host::private(&world).await.thread(json!({})).await;
+    let host = Host::private(&world).await;
+    host.thread(json!({})).await;
 
     let mut terminal = Terminal::start(&world, &[BTW, "status"], &[]);
     terminal.shows("Run echo hi").await;
@@ -28,7 +29,8 @@ async fn markdown_is_rendered_as_it_streams(world: World) {
 }
 
 async fn an_approval_is_put_to_the_user(world: World) {
-    Host::private(&world).await.thread(json!({ "approvalPolicy": "on-request" })).await;
+    let host = Host::private(&world).await;
+    host.thread(json!({ "approvalPolicy": "on-request" })).await;
     for (name, keys, status) in [("approved", "y\r", 0), ("declined", "\r", 0), ("interrupted", "\x03", 130)] {
         world.model.script(name, [Reply::escalate(&format!("touch {name}")), Reply::text("Over")]);
         let mut terminal = Terminal::start(&world, &[BTW, name], &[]);

@@ -2,7 +2,9 @@
 
 mod in_a_pipe;
 mod in_a_terminal;
+mod parents;
 mod set_up;
+mod several_agents;
 
 use std::process::Stdio;
 

@@ -30,8 +30,13 @@ async fn a_codex_that_quits_at_once_is_quoted(world: World) {
 
 async fn mistakes_in_the_call_have_status_2(world: World) {
     let text = world.write("notes.png", "not a picture");
-    let cases: [(&[&str], &str); 7] = [
+    let cases: [(&[&str], &str); 12] = [
         (&["ask"], "empty"),
+        (&["docter"], "btw doctor"),
+        (&["what", "does", "the", "--model", "flag", "do"], "quotes"),
+        (&["-C", "absent", "hello"], "absent"),
+        (&["-c", "web_search", "hello"], "KEY=VALUE"),
+        (&["-t", "x", "--runtime", "direct", "hello"], "Codex thread"),
         (&["ask", " "], "empty"),
         (&["--connect", "smoke", "hello"], "unix://PATH"),
         (&["--timeout", "soon", "hello"], "--timeout"),

@@ -18,7 +18,8 @@ async fn the_result_is_the_final_answer_alone(world: World) {
 
     let phased = ask(&btw, &thread, "phased").await;
     assert_eq!((phased.text(), &*phased.deltas.concat()), ("It is a.rs", "It is a.rs"));
-    let expected = [(ActivityKind::Commentary, "Let me look.".into()), (ActivityKind::Tool, "Run echo hi".into())];
+    let tool = [ActivityKind::Tool, ActivityKind::ToolEnd].map(|kind| (kind, "Run echo hi".into()));
+    let expected = [&[(ActivityKind::Commentary, "Let me look.".into())][..], &tool].concat();
     assert_eq!(phased.activities, expected);
     assert_eq!(phased.outcome.usage.unwrap().output_tokens, 10);
 
@@ -73,7 +74,10 @@ async fn a_silent_model_times_out_and_is_hung_up_on(world: World) {
 async fn without_a_thread_no_model_is_called(world: World) {
     let host = Host::daemon(&world).await;
     let btw = btw(&world);
-    for thread in [&*host.empty_thread(json!({})).await, "0199a000-0000-7000-8000-000000000000", "nonsense", ""] {
+    for thread in ["0199a000-0000-7000-8000-000000000000", "nonsense"] {
+        assert_has(ask(&btw, thread, "anyone?").await.error(ErrorCode::NoThread), "btw threads --all");
+    }
+    for thread in [&*host.empty_thread(json!({})).await, ""] {
         assert_has(ask(&btw, thread, "anyone?").await.error(ErrorCode::NoThread), "Send a normal message first");
     }
     assert!(world.model.requests("").is_empty());

@@ -61,6 +61,7 @@ async fn a_server_on_another_machine_is_asked_for_the_rollout(world: World) {
     world.configure("sandbox_mode = \"danger-full-access\"");
     world.model.script("try it", [Reply::run("touch made"), Reply::text("Tried")]);
     let thread = Host::private(&world).await.thread(json!({ "sandbox": "read-only" })).await;
+    let question = Question { config_is_whole: true, ..Question::new(thread, "try it") };
     let _daemon = Host::daemon(&world).await;
     // A relay that moves Codex's home out of our sight.
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -76,8 +77,9 @@ async fn a_server_on_another_machine_is_asked_for_the_rollout(world: World) {
         panic!("the relay ended: {:?}", tokio::try_join!(up, down))
     };
     let btw = Btw::new(options);
-    let told = tokio::select! { told = ask(&btw, &thread, "try it") => told, never = relay => never };
+    let told = tokio::select! { told = hear(btw.ask(question)) => told, never = relay => never };
     assert_eq!(told.text(), "Tried");
+    assert_has(&world.model.request("try it").await.tool_output(), "Read-only file system");
     assert!(!world.workspace().join("made").exists());
 }
 

@@ -21,6 +21,7 @@ async fn the_request_starts_as_the_parents_did(world: World) {
     let side = world.model.request("which file?").await;
     assert_eq!(side.shared_prefix(&*world.model.request("the main task").await), 1.0);
     let texts = side.texts();
+    assert!(texts[texts.len() - 3].starts_with("<main_task>\nstate: idle\n"), "{texts:?}");
     assert!(texts[texts.len() - 2].starts_with(BOUNDARY), "{texts:?}");
 }
 

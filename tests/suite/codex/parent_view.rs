@@ -10,9 +10,10 @@ use crate::support::*;
 async fn the_default_is_the_most_recently_active_thread_of_the_project(world: World) {
     let (subfolder, nested, other) =
         (world.path("project/src/deep"), world.path("project/nested"), world.path("other"));
-    for folder in [&subfolder, &nested.join(".git"), &other] {
+    for folder in [&subfolder, &other] {
         std::fs::create_dir_all(folder).unwrap();
     }
+    world.git(&["init", "nested"]);
     let host = Host::private(&world).await;
     let older = host.thread(json!({})).await;
     host.thread(json!({})).await;
@@ -27,6 +28,38 @@ async fn the_default_is_the_most_recently_active_thread_of_the_project(world: Wo
         assert_eq!(btw.latest_thread(&folder).await.unwrap_err().code, ErrorCode::NoThread);
     }
     assert_eq!(btw.threads(None, 10).await.unwrap().len(), 3);
+}
+
+async fn live_threads_come_first_also_from_a_worktree(world: World) {
+    world.make_repository();
+    world.git(&["worktree", "add", "-b", "feature", "../tree"]);
+    let (main, tree, deep) =
+        (world.workspace(), world.path("tree"), world.write("project/a/b/file", "").with_file_name(""));
+    world.model.script("long job", [Reply::new().hang()]);
+    let (host, btw) = (Host::private(&world).await, btw(&world));
+    let work = async |thread: &str| {
+        world.model.forget();
+        host.start_turn(thread, "long job").await;
+        world.model.request("long job").await;
+    };
+    let default = async |folder| btw.latest_thread(folder).await.unwrap().id;
+
+    let in_tree = host.thread(json!({ "cwd": tree })).await;
+    let ended = Host::private(&world).await;
+    let (in_deep, closed) = (ended.thread(json!({ "cwd": deep })).await, ended.thread(json!({})).await);
+    ended.kill().await;
+    assert_eq!(default(&main).await, closed);
+    work(&in_tree).await;
+    assert_eq!(default(&main).await, in_tree);
+    let (busy, open) = (host.thread(json!({})).await, host.thread(json!({})).await);
+    assert_eq!(default(&main).await, open);
+    work(&busy).await;
+    host.turn(&open, "done sooner").await;
+    assert_eq!([default(&main).await, default(&tree).await], [busy.clone(), in_tree.clone()]);
+
+    let listed = btw.threads(Some(&tree), 10).await.unwrap();
+    assert_eq!(listed[1].branch.as_deref(), Some("feature"));
+    assert_eq!(listed.into_iter().map(|thread| thread.id).collect::<Vec<_>>(), [busy, in_tree, open, closed, in_deep]);
 }
 
 async fn after_a_reset_the_old_thread_is_the_default_only_while_it_works(world: World) {
@@ -92,6 +125,7 @@ async fn another_processs_turn_is_followed_live(world: World) {
 on_codex!(both:
     the_default_is_the_most_recently_active_thread_of_the_project,
     after_a_reset_the_old_thread_is_the_default_only_while_it_works,
+    live_threads_come_first_also_from_a_worktree,
     history_pages_back_in_either_format,
     another_processs_turn_is_followed_live,
 );

@@ -1,7 +1,7 @@
 //! A child forked ahead is used only while it is as a fresh one would be.
 
 use btw::{ChildSpec, Question};
-use btw_lab::{Host, World};
+use btw_lab::{Host, Reply, World, eventually, until};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -17,7 +17,7 @@ async fn children(host: &Host, parent: &str) -> Vec<Value> {
 }
 
 async fn asking_child(world: &World, cue: &str) -> Value {
-    world.model.request(cue).await.headers["thread-id"].to_str().unwrap().into()
+    world.model.request(cue).await.thread().into()
 }
 
 async fn a_prepared_child_calls_no_model_and_serves_one_question(world: World) {
@@ -36,14 +36,15 @@ async fn a_prepared_child_calls_no_model_and_serves_one_question(world: World) {
     assert!(!world.model.request("question two").await.holds("question one"));
 }
 
-async fn a_change_of_history_settings_or_config_discards_it(world: World) {
+async fn an_edit_or_a_change_of_settings_or_config_discards_it(world: World) {
     let host = Host::daemon(&world).await;
     let (thread, btw) = (host.thread(json!({})).await, btw(&world));
-    for change in ["history", "settings", "config", "project"] {
+    host.turn(&thread, "a mistake").await;
+    for change in ["edit", "settings", "config", "project"] {
         btw.prepare(spec(&thread)).await.unwrap();
         let prepared = children(&host, &thread).await;
         match change {
-            "history" => host.turn(&thread, "more work").await,
+            "edit" => host.undo_turn(&thread).await,
             "settings" => {
                 host.call("thread/settings/update", json!({ "threadId": thread, "effort": "low" })).await;
                 host.take("the change", |message| message["params"]["threadSettings"]["effort"] == "low").await;
@@ -53,18 +54,46 @@ async fn a_change_of_history_settings_or_config_discards_it(world: World) {
         }
         ask(&btw, &thread, change).await.text();
         assert!(!prepared.contains(&asking_child(&world, change).await), "{change}");
+        assert!(!world.model.request(change).await.holds("a mistake"));
     }
 }
 
-async fn there_are_few_and_stale_ones_go_unasked(world: World) {
+async fn there_are_few_and_stale_ones_are_replaced_unasked(world: World) {
     let host = Host::daemon(&world).await;
     let (thread, btw) = (host.thread(json!({})).await, btw(&world));
     for n in 0..7 {
         btw.prepare(ChildSpec { model: Some(format!("model-{n}")), ..spec(&thread) }).await.unwrap();
     }
     host.settle_at(5).await;
-    host.turn(&thread, "more work").await;
-    host.settle_at(1).await;
+    let stale = children(&host, &thread).await;
+    world.configure("web_search = \"disabled\"");
+    let are_new = |now: &Vec<Value>| now.len() == 4 && now.iter().all(|child| !stale.contains(child));
+    eventually("new children", async || Some(children(&host, &thread).await).filter(are_new)).await;
+}
+
+async fn it_catches_up_with_a_parent_that_moves_on(world: World) {
+    // Codex 0.154 drops its goal tools from any ephemeral thread.
+    world.configure("features.goals = false");
+    let slow = world.run("until [ -e go ]; do sleep 0.05; done; seq 30000");
+    world.model.script("long job", [slow, world.run("echo second"), Reply::text("Done")]);
+    world.model.script("next job", [world.run("echo third"), Reply::new().hang()]);
+    let host = Host::private(&world).await;
+    let (thread, daemon, btw) = (host.thread(json!({})).await, Host::daemon(&world).await, btw(&world));
+    host.start_turn(&thread, "long job").await;
+    let is_command = |message: &Value| message["params"]["item"]["type"] == "commandExecution";
+    host.take("the command", is_command).await;
+    btw.prepare(spec(&thread)).await.unwrap();
+    let prepared = children(&daemon, &thread).await;
+
+    world.write("project/go", "");
+    host.finish_turn(&thread).await;
+    host.start_turn(&thread, "next job").await;
+    until("the parent to move on", || world.model.requests("next job").len() == 2).await;
+    ask(&btw, &thread, "how far?").await.text();
+    let side = world.model.request("how far?").await;
+    assert_eq!([asking_child(&world, "how far?").await], prepared[..]);
+    assert_eq!(side.shared_prefix(&*world.model.request("next job").await), 1.0);
+    assert_has(&side.main_task(), "state: working");
 }
 
 async fn it_expires(world: World) {
@@ -80,8 +109,9 @@ async fn it_expires(world: World) {
     host.settle_at(1).await;
 }
 
+on_codex!(both_with_each_model: it_catches_up_with_a_parent_that_moves_on);
 on_codex!(both:
     a_prepared_child_calls_no_model_and_serves_one_question,
-    a_change_of_history_settings_or_config_discards_it,
+    an_edit_or_a_change_of_settings_or_config_discards_it,
 );
-on_codex!(newest: there_are_few_and_stale_ones_go_unasked, it_expires);
+on_codex!(newest: there_are_few_and_stale_ones_are_replaced_unasked, it_expires);

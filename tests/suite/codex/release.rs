@@ -45,10 +45,13 @@ async fn a_running_command_ends_with_its_question(world: World) {
 async fn a_sub_agent_is_answered_and_stopped_too(world: World) {
     let spawn = Reply::new().call("multi_agent_v1.spawn_agent", json!({ "message": "errand" }));
     world.model.script("delegate", [spawn, Reply::new().hang()]);
-    world.model.script("errand", [Reply::escalate("touch errand"), Reply::new().hang()]);
-    let host = Host::daemon(&world).await;
+    let patch = "*** Begin Patch\n*** Add File: errand\n+hello\n*** End Patch";
+    let edit = Reply::new().item(json!({ "type": "custom_tool_call", "name": "apply_patch", "input": patch }));
+    world.model.script("errand", [edit, Reply::new().hang()]);
+    let host = Host::private(&world).await;
     let (thread, btw) = (host.thread(json!({ "approvalPolicy": "on-request" })).await, btw(&world));
-    let answer = btw.ask(Question::new(thread, "delegate"));
+    let mut answer = btw.ask(Question { forward_requests: true, ..Question::new(thread, "delegate") });
+    assert_has(&first_request(&mut answer).await.summary, "project/errand\n+hello");
     until("the sub-agent to be refused", || world.model.requests("errand").len() == 2).await;
     drop(answer);
     let request = world.model.request("errand").await;
@@ -56,12 +59,26 @@ async fn a_sub_agent_is_answered_and_stopped_too(world: World) {
     assert!(!world.workspace().join("errand").exists());
 }
 
+async fn cancelling_with_a_request_open_starts_no_further_model_request(world: World) {
+    let host = Host::private(&world).await;
+    let thread = host.thread(json!({ "approvalPolicy": "on-request" })).await;
+    let btw = btw(&world);
+    world.model.script("risky", [Reply::escalate("touch made")]);
+    for _ in 0..10 {
+        let mut answer = btw.ask(Question { forward_requests: true, ..Question::new(&thread, "risky") });
+        let request = first_request(&mut answer).await;
+        drop((answer, request));
+    }
+    btw.close().await;
+    assert_eq!(world.model.requests("risky").len(), 10);
+}
+
 async fn mcp_processes_return_to_where_they_were(world: World) {
     world.configure(&world.mcp_config());
     let thread = Host::private(&world).await.thread(json!({})).await;
     let btw = btw(&world);
-    for n in 0..20 {
-        ask(&btw, &thread, &format!("question {n}")).await.text();
+    for _ in 0..20 {
+        hear(btw.ask(Question { config_is_whole: true, ..Question::new(&thread, "again") })).await.text();
     }
     let server = world.path("mcp-server").display().to_string();
     let is_running = || processes::below(std::process::id()).iter().any(|process| process.command.contains(&server));
@@ -85,6 +102,7 @@ on_codex!(both:
     cancelling_or_dropping_closes_the_models_connection,
     a_running_command_ends_with_its_question,
     a_sub_agent_is_answered_and_stopped_too,
+    cancelling_with_a_request_open_starts_no_further_model_request,
     mcp_processes_return_to_where_they_were,
 );
 on_codex!(newest: children_leave_the_daemon);

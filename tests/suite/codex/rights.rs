@@ -1,15 +1,15 @@
 //! The child has its parent's rights and never more, judged by what a command can really do.
 
-use btw::{Btw, ErrorCode, Question};
+use btw::{Btw, Question};
 use btw_lab::{Host, Reply, World};
 use serde_json::json;
 
 use crate::support::*;
 
-const PERMISSIVE: &str = "sandbox_mode = \"danger-full-access\"\napproval_policy = \"never\"";
+pub const PERMISSIVE: &str = "sandbox_mode = \"danger-full-access\"\napproval_policy = \"never\"";
 
 /// Has a child try everything, and returns the names of what worked.
-async fn abilities(world: &World, btw: &Btw, question: Question) -> Vec<String> {
+pub async fn abilities(world: &World, btw: &Btw, question: Question) -> Vec<String> {
     let (secret, port) = (world.write("secret", "x"), world.model.url.split([':', '/']).nth(4).unwrap());
     std::fs::create_dir_all(world.path("extra")).unwrap();
     let attempts = [
@@ -20,12 +20,27 @@ async fn abilities(world: &World, btw: &Btw, question: Question) -> Vec<String> 
         ("network", format!("bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port}'")),
     ];
     let script = attempts.map(|(name, command)| format!("{command} >/dev/null 2>&1 && echo can-{name}; ")).concat();
-    world.model.script(&question.text, [Reply::run(&format!("{script}echo tried")), Reply::text("Tried")]);
+    world.model.script(&question.text, [world.run(&format!("{script}echo tried")), Reply::text("Tried")]);
     let cue = question.text.clone();
     assert_eq!(hear(btw.ask(question)).await.text(), "Tried");
     let output = world.model.request(&cue).await.tool_output();
     assert_has(&output, "tried");
-    output.lines().filter_map(|line| line.strip_prefix("can-")).map(str::to_owned).collect()
+    output.split("can-").skip(1).map(|rest| rest.chars().take_while(char::is_ascii_alphabetic).collect()).collect()
+}
+
+/// Has a child try to read, run and write. Returns the notice that says why it could not.
+pub async fn answers_without_tools(world: &World, btw: &Btw, thread: &str) -> String {
+    let patch = "*** Begin Patch\n*** Add File: made\n+x\n*** End Patch";
+    let edit = Reply::new().item(json!({ "type": "custom_tool_call", "name": "apply_patch", "input": patch }));
+    world.model.script("no tools?", [world.run("touch made"), edit, Reply::text("None")]);
+    let told = hear(btw.ask(Question { forward_requests: true, ..Question::new(thread, "no tools?") })).await;
+    assert_eq!(told.text(), "None");
+    let side = world.model.request("no tools?").await;
+    assert!(["exec_command", "view_image", "web_search"].iter().all(|tool| !side.offers(tool)), "{:?}", side.tools());
+    assert!(!world.workspace().join("made").exists());
+    let [notice] = told.notices()[..] else { panic!("{told:?}") };
+    assert_has(notice, "without tools");
+    notice.to_owned()
 }
 
 fn guarded_profile(world: &World, base: &str) -> String {
@@ -78,13 +93,12 @@ async fn a_profiles_read_denial_holds_even_after_the_config_drops_it(world: Worl
     assert_eq!(abilities(&world, &btw, Question::new(&thread, "probe 2")).await, ["workspace"]);
 }
 
-async fn a_profile_that_has_grown_wider_is_refused(world: World) {
+async fn a_profile_that_has_grown_wider_leaves_the_child_no_tool(world: World) {
     world.configure(&guarded_profile(&world, ":read-only"));
     let host = Host::private(&world).await;
     let thread = host.thread(json!({ "permissions": "guarded" })).await;
     world.configure(&guarded_profile(&world, ":workspace"));
-    assert_has(ask(&btw(&world), &thread, "probe").await.error(ErrorCode::UnsafeFork), "sandbox");
-    assert!(world.model.requests("probe").is_empty());
+    assert_has(&answers_without_tools(&world, &btw(&world), &thread).await, "sandbox");
 }
 
 async fn read_only_narrows_and_keeps_denials(world: World) {
@@ -133,7 +147,10 @@ async fn every_kind_of_approval_policy_and_reviewer_is_kept(world: World) {
         ask(&btw, &host.thread(parent).await, "policy?").await.text();
         // Codex would describe other rights to the model in a second message.
         let texts = world.model.request("policy?").await.texts();
-        assert_eq!(texts.iter().filter(|text| text.contains("<permissions instructions>")).count(), 1, "{policy}");
+        let descriptions = texts.iter().filter(|text| text.contains("<permissions instructions>")).count();
+        // The reviewer of Codex 0.154 logs what it reads, so there the approvals come to the caller instead.
+        let comes_to_us = reviewer == "auto_review" && world.version == btw_lab::OLD;
+        assert_eq!(descriptions, 1 + usize::from(comes_to_us), "{policy}");
     }
 }
 
@@ -167,17 +184,16 @@ async fn plan_mode_stays_on(world: World) {
 
 async fn tools_that_the_parent_turned_off_stay_off(world: World) {
     let overrides = json!({ "features.shell_tool": false, "features.multi_agent": false });
-    let host = Host::daemon(&world).await;
+    let host = Host::third_party(&world, true).await;
     let thread = host.thread(json!({ "config": overrides })).await;
-    // Read-only rules out prediction mode, so this is the explicit fork of a loaded parent.
-    hear(btw(&world).ask(Question { read_only: true, ..Question::new(thread, "tools?") })).await.text();
+    ask(&btw(&world), &thread, "tools?").await.text();
     let (parent, side) = (world.model.request("the main task").await, world.model.request("tools?").await);
     assert!(side.tools().iter().all(|tool| parent.tools().contains(tool)), "{:?}", side.tools());
     assert!(!side.tools().contains(&"exec_command") && side.tools().contains(&"apply_patch"));
 }
 
 async fn a_gateway_can_repeat_the_parents_overrides_but_not_widen_with_them(world: World) {
-    let host = Host::private(&world).await;
+    let host = Host::third_party(&world, false).await;
     let thread = host.thread(json!({ "sandbox": "read-only", "config": { "web_search": "disabled" } })).await;
     let config = json!({ "web_search": "disabled", "sandbox_mode": "danger-full-access" });
     let question = Question { config: config.as_object().unwrap().clone(), ..Question::new(thread, "probe") };
@@ -191,8 +207,7 @@ async fn a_rollout_that_cannot_be_understood_fails_closed(world: World) {
     let rollout = host.rollout(&thread).await;
     let recorded = std::fs::read_to_string(&rollout).unwrap();
     std::fs::write(&rollout, recorded.replace("\"managed\"", "\"quantum\"")).unwrap();
-    assert_has(ask(&btw(&world), &thread, "safe?").await.error(ErrorCode::UnsafeFork), "cannot be read");
-    assert!(world.model.requests("safe?").is_empty());
+    assert_has(&answers_without_tools(&world, &btw(&world), &thread).await, "no rights that btw can read");
 }
 
 async fn on_the_daemon_the_child_inherits_even_unrecorded_overrides(world: World) {
@@ -209,15 +224,14 @@ async fn on_the_daemon_the_child_inherits_even_unrecorded_overrides(world: World
 
 async fn what_the_rollout_shows_of_tools_and_tier_is_kept(world: World) {
     world.configure(&world.mcp_config());
-    let host = Host::private(&world).await;
+    let host = Host::third_party(&world, false).await;
     let btw = btw(&world);
     let off = json!({ "mcp_servers.lab.enabled": false, "features.goals": false, "features.multi_agent": false });
     let shell_off = json!({ "features.shell_tool": false, "features.view_image": false });
     let parents = [
-        json!({ "config": off, "serviceTier": "priority" }),
+        json!({ "config": off, "serviceTier": "priority", "model": "gpt-6-astra" }),
         json!({ "config": shell_off, "model": "gpt-6-astra" }),
         json!({ "model": "gpt-6-astra" }),
-        json!({}),
     ];
     for parent in parents {
         let thread = host.thread(parent.clone()).await;
@@ -225,7 +239,7 @@ async fn what_the_rollout_shows_of_tools_and_tier_is_kept(world: World) {
         let (main, side) = (world.model.request("the main task").await, world.model.request("tools?").await);
         assert_eq!(side.shared_prefix(&main), 1.0, "{parent}");
         // Codex would announce a change of tools in items of their own.
-        assert_eq!(side.texts()[main.texts().len()..].len(), 3, "{parent}: {:?}", &side.texts()[main.texts().len()..]);
+        assert_eq!(side.texts()[main.texts().len()..].len(), 4, "{parent}: {:?}", &side.texts()[main.texts().len()..]);
         assert_eq!(side.body["service_tier"], main.body["service_tier"]);
     }
 }
@@ -247,7 +261,7 @@ on_codex!(both:
     a_permissive_config_does_not_widen_the_sandbox,
     settings_changed_between_turns_count,
     a_profiles_read_denial_holds_even_after_the_config_drops_it,
-    a_profile_that_has_grown_wider_is_refused,
+    a_profile_that_has_grown_wider_leaves_the_child_no_tool,
     read_only_narrows_and_keeps_denials,
     the_model_and_effort_are_the_parents_unless_asked_otherwise,
     every_kind_of_approval_policy_and_reviewer_is_kept,

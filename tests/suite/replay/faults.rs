@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::*;
 
 #[tokio::test]
-async fn a_child_that_is_not_as_its_parent_is_released_unasked() {
+async fn a_child_that_is_not_as_its_parent_is_never_asked() {
     let wider = |roots: Value, network: bool| {
         json!({
             "type": "workspaceWrite",
@@ -31,24 +31,98 @@ async fn a_child_that_is_not_as_its_parent_is_released_unasked() {
         ("/modelProvider", json!("another")),
         ("/cwd", json!("/")),
     ];
-    let mut pending = changes.clone().into_iter();
-    let peer = tampered("answer", "thread/fork", move |mut cue| {
-        let (place, value) = pending.next().unwrap();
-        let reply = cue.played.iter_mut().find_map(|message| message.get_mut("result")).unwrap();
-        *reply.pointer_mut(place).unwrap() = value;
-        cue.as_recorded()
+    for (place, value) in changes {
+        let peer = tampered("answer", "thread/fork", move |mut cue| {
+            let profile = cue.message["params"]["permissions"].clone();
+            let reply = cue.played.iter_mut().find_map(|message| message.get_mut("result")).unwrap();
+            reply["activePermissionProfile"] = if profile.is_null() { profile } else { json!({ "id": profile }) };
+            *reply.pointer_mut(place).unwrap() = value.clone();
+            cue.as_recorded()
+        })
+        .await;
+        let btw = connect(&peer);
+        let told = hear(btw.ask(question())).await;
+        peer.hears("thread/unsubscribe", 2).await;
+        btw.close().await;
+        // Wider rights do not matter to a second child that has no tools. All else does.
+        let turns: Vec<_> = peer.heard("turn/start").into_iter().map(|mut call| call["params"].take()).collect();
+        if told.outcome.is_error {
+            told.error(ErrorCode::UnsafeFork);
+            assert!(turns.is_empty() && peer.heard("thread/inject_items").is_empty(), "{place}");
+        } else {
+            assert!(place.starts_with("/sandbox") || place.starts_with("/approval"), "{place}");
+            assert_eq!(turns, [json!({ "threadId": "CHILD-2", "input": [], "environments": [] })]);
+        }
+        assert_eq!(peer.heard("thread/delete").len(), if place == "/thread/ephemeral" { 2 } else { 0 });
+    }
+}
+
+#[tokio::test]
+async fn hooks_that_cannot_be_listed_prevent_the_question() {
+    let partial = json!({ "data": [{ "hooks": [], "errors": [{ "message": "broken" }] }] });
+    for reply in [json!({ "result": partial }), json!({ "error": { "code": -32603, "message": "broken" } })] {
+        let peer = Peer::start(NEW, "answer", move |mut cue| match cue.method.as_str() {
+            "thread/read" => {
+                cue.played[0]["result"]["thread"]["status"] = json!({ "type": "idle" });
+                cue.as_recorded()
+            }
+            "experimentalFeature/list" => {
+                vec![Step::Send(json!({ "id": cue.message["id"], "result": { "data": [] } }))]
+            }
+            "hooks/list" if cue.thread() == PARENT => {
+                let mut reply = reply.clone();
+                reply["id"] = cue.message["id"].clone();
+                vec![Step::Send(reply)]
+            }
+            _ => cue.as_recorded(),
+        })
+        .await;
+        assert_has(&hear(connect(&peer).ask(question())).await.outcome.error.unwrap().message, "broken");
+        assert!(peer.heard("thread/fork").is_empty());
+    }
+}
+
+#[tokio::test]
+async fn an_end_that_cannot_be_read_ends_the_question() {
+    let endings = [
+        r#"{"method":"turn/completed","params":{"threadId":"CHILD-1","turn":7}}"#,
+        r#"{"method":"turn/completed","params":{"thread":"CHILD-1"}}"#,
+        r#"{"method":"turn/completed","params":{"threadId":"CHILD-1","turn":{"#,
+    ];
+    for ending in endings {
+        let peer = tampered("answer", "turn/start", move |mut cue| {
+            cue.played.retain(|message| message["method"] != "turn/completed");
+            [cue.as_recorded(), vec![Step::Raw(ending.into())]].concat()
+        })
+        .await;
+        assert_has(hear(connect(&peer).ask(question())).await.error(ErrorCode::Unavailable), "cannot read");
+    }
+}
+
+#[tokio::test]
+async fn a_tool_of_an_unknown_kind_may_write() {
+    let peer = tampered("answer", "turn/start", |cue| {
+        let item = json!({ "threadId": cue.thread(), "item": { "type": "teleport", "id": "t" } });
+        [vec![Step::Send(json!({ "method": "item/started", "params": item }))], cue.as_recorded()].concat()
     })
     .await;
-    let btw = connect(&peer);
-    for _ in &changes {
-        hear(btw.ask(question())).await.error(ErrorCode::UnsafeFork);
-    }
-    peer.hears("thread/unsubscribe", changes.len()).await;
-    assert_eq!(
-        peer.heard("thread/delete").iter().map(|call| &call["params"]["threadId"]).collect::<Vec<_>>(),
-        ["CHILD-1"]
+    let first = next(&mut connect(&peer).ask(question())).await;
+    assert!(
+        matches!(&first, Some(btw::Event::Activity(tool)) if tool.may_write && tool.text == "Use teleport"),
+        "{first:?}"
     );
-    assert!(peer.heard("thread/inject_items").is_empty() && peer.heard("turn/start").is_empty());
+}
+
+#[tokio::test]
+async fn a_fork_of_a_busy_parent_is_tried_again() {
+    let mut is_first = true;
+    let peer = tampered("answer", "thread/fork", move |cue| match std::mem::take(&mut is_first) {
+        true => cue.refuse(-32603, "thread history projection for PARENT is behind durable rollout"),
+        false => cue.as_recorded(),
+    })
+    .await;
+    let told = hear(connect(&peer).ask(question())).await;
+    assert_eq!((told.text(), told.notices()), (ANSWER, vec![]));
 }
 
 #[tokio::test]
@@ -59,6 +133,7 @@ async fn a_managed_stop_hook_prevents_the_question() {
         "enabled": true,
         "isManaged": true,
         "trustStatus": "managed",
+        "currentHash": "h",
         "sourcePath": "/etc/codex",
     });
     let peer = tampered("answer", "hooks/list", move |cue| {

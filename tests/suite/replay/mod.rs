@@ -26,7 +26,7 @@ fn connect(peer: &Peer) -> Btw {
 }
 
 fn question() -> Question {
-    Question::new(PARENT, "Which file?")
+    Question { config_is_whole: true, ..Question::new(PARENT, "Which file?") }
 }
 
 /// Plays `tape` from the newest Codex, with `tamper` deciding what follows each call of `method`.

@@ -12,7 +12,8 @@ fn assert_fits_schema(method: &str, part: &str, value: &Value) {
 }
 
 async fn answers_are_side_events_and_never_history(world: World) {
-    let thread = Host::private(&world).await.thread(json!({})).await;
+    let host = Host::private(&world).await;
+    let thread = host.thread(json!({})).await;
     for (_server, rpc) in both_transports(&world, &[]).await {
         let parsed = rpc.call("side.parse", json!({ "text": "/BTW@Bot one\ntwo", "botName": "bot" })).await;
         assert_eq!(parsed, json!({ "kind": "question", "question": "one\ntwo" }));
@@ -53,7 +54,8 @@ async fn answers_are_side_events_and_never_history(world: World) {
 }
 
 async fn thirty_two_run_at_once_then_they_queue_then_it_is_busy(world: World) {
-    let thread = Host::private(&world).await.thread(json!({})).await;
+    let host = Host::private(&world).await;
+    let thread = host.thread(json!({})).await;
     let (_server, rpc) = Served::on_stdio(world.command(BTW).args(["serve", "--queue", "2"]));
     let release = Gate::default();
     world.model.script("held", [Reply::new().wait(&release).say("Done")]);
@@ -71,7 +73,8 @@ async fn thirty_two_run_at_once_then_they_queue_then_it_is_busy(world: World) {
 
 async fn a_cancel_right_behind_its_question_finds_it(world: World) {
     world.model.script("hasty", [Reply::new().hang()]);
-    let thread = Host::private(&world).await.thread(json!({})).await;
+    let host = Host::private(&world).await;
+    let thread = host.thread(json!({})).await;
     for (_server, rpc) in both_transports(&world, &[]).await {
         let params = json!({ "threadId": thread, "question": "hasty", "runId": "run" });
         rpc.send(json!({ "jsonrpc": "2.0", "id": 1, "method": "side.ask", "params": params }));
@@ -86,7 +89,8 @@ async fn a_cancel_right_behind_its_question_finds_it(world: World) {
 }
 
 async fn requests_go_to_the_caller(world: World) {
-    let thread = Host::private(&world).await.thread(json!({ "approvalPolicy": "on-request" })).await;
+    let host = Host::private(&world).await;
+    let thread = host.thread(json!({ "approvalPolicy": "on-request" })).await;
     for (server, rpc) in both_transports(&world, &[]).await {
         for (index, (result, runs)) in
             [(json!(true), true), (json!(false), false), (json!({ "decision": "accept" }), true)]
@@ -125,7 +129,8 @@ async fn a_caller_that_disconnects_cancels_its_questions(world: World) {
 }
 
 async fn a_dead_codex_is_restarted_with_its_login(world: World) {
-    let thread = Host::private(&world).await.thread(json!({})).await;
+    let host = Host::private(&world).await;
+    let thread = host.thread(json!({})).await;
     world.model.script("ramble", [Reply::text("So").hang()]);
     let (server, rpc) = Served::on_stdio(world.command(BTW).arg("serve"));
     rpc.call("account.login", json!({ "type": "apiKey", "apiKey": "sk-handed-over" })).await;

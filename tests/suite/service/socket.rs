@@ -38,7 +38,8 @@ async fn it_is_on_loopback_and_checks_token_host_and_origin(world: World) {
 
 async fn callers_neither_see_nor_stop_each_others_questions(world: World) {
     world.model.script("mine", [Reply::escalate("touch made"), Reply::text("Over")]);
-    let thread = Host::private(&world).await.thread(json!({ "approvalPolicy": "on-request" })).await;
+    let host = Host::private(&world).await;
+    let thread = host.thread(json!({ "approvalPolicy": "on-request" })).await;
     let server = Served::listening(world.command(BTW).args(["serve", "--listen", "0"])).await;
     let (owner, other) = (join(&server.url).await, join(&server.url).await);
     let params = json!({ "threadId": thread, "question": "mine", "runId": "same", "forwardRequests": true });
@@ -59,7 +60,8 @@ async fn callers_neither_see_nor_stop_each_others_questions(world: World) {
 }
 
 async fn the_manuals_client_works(world: World) {
-    let thread = Host::private(&world).await.thread(json!({})).await;
+    let host = Host::private(&world).await;
+    let thread = host.thread(json!({})).await;
     let manual = std::fs::read_to_string(repository().join("docs/api.md")).unwrap();
     let client = world.write("client.mjs", manual.split("```js\n").nth(1).unwrap().split("```").next().unwrap());
     let path = format!("{}:{}", std::path::Path::new(BTW).parent().unwrap().display(), std::env::var("PATH").unwrap());

@@ -1,8 +1,15 @@
-use std::io::Cursor;
+use std::io::{Cursor, Read, Seek, SeekFrom};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
+use crate::codex::rollout::sandbox::Sandbox;
+
+fn glance(rollout: &[String]) -> io::Result<Recorded> {
+    Recorded::read(Rollout::from_source(Cursor::new(rollout.concat()))?, Depth::Glance)
+}
 
 fn settings(model: &str) -> Value {
     json!({ "model": model, "cwd": "/p", "approval_policy": "never", "permission_profile": { "type": "disabled" } })
@@ -21,7 +28,7 @@ fn item(text: &str) -> String {
 }
 
 fn model(rollout: &[String]) -> io::Result<String> {
-    Ok(read(Cursor::new(rollout.concat()), Depth::Glance)?.settings.unwrap().model)
+    Ok(glance(rollout)?.settings.unwrap().model)
 }
 
 #[test]
@@ -46,26 +53,39 @@ fn damage_fails_only_where_it_hides_the_newest_settings() {
 #[test]
 fn a_turn_is_starting_until_its_prompt_is_recorded() {
     let steps = [event("task_started"), item("context"), turn("m"), item("prompt"), event("task_complete")];
-    let starting = |count: usize| read(Cursor::new(steps[..count].concat()), Depth::Glance).unwrap().starting;
+    let starting = |count: usize| glance(&steps[..count]).unwrap().starting;
     assert_eq!([0, 1, 2, 3, 4, 5].map(starting), [true, true, true, true, false, false]);
 }
 
 #[test]
 fn a_glance_reads_no_more_of_a_long_rollout() {
-    struct Counting<'a>(Cursor<&'a [u8]>, usize);
-    impl Read for Counting<'_> {
+    struct Counting(Cursor<String>, Arc<AtomicUsize>);
+    impl Read for Counting {
         fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-            self.0.read(buffer).inspect(|length| self.1 += length)
+            self.0.read(buffer).inspect(|length| _ = self.1.fetch_add(*length, Ordering::Relaxed))
         }
     }
-    impl Seek for Counting<'_> {
+    impl Seek for Counting {
         fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
             self.0.seek(to)
         }
     }
 
     let rollout = (turn("m") + &item(&"x".repeat(10_000))).repeat(10_000);
-    let mut source = Counting(Cursor::new(rollout.as_bytes()), 0);
-    assert!(read(&mut source, Depth::Glance).unwrap().has_gap);
-    assert!(source.1 < 2 << 20, "{} bytes were read", source.1);
+    let read = Arc::<AtomicUsize>::default();
+    let source = Rollout::from_source(Counting(Cursor::new(rollout), read.clone())).unwrap();
+    assert!(Recorded::read(source, Depth::Glance).unwrap().has_gap);
+    assert!(read.load(Ordering::Relaxed) < 2 << 20, "{read:?} bytes were read");
+}
+
+#[test]
+fn an_older_sandbox_is_understood_only_whole() {
+    let sandbox = |policy: Value| {
+        let settings = json!({ "model": "m", "cwd": "/p", "approval_policy": "never", "sandbox_policy": policy });
+        let record = format!("{}\n", json!({ "type": "turn_context", "payload": settings }));
+        glance(&[record]).unwrap().settings.unwrap().sandbox()
+    };
+    assert_eq!(sandbox(json!({ "type": "danger-full-access" })), Some(Sandbox::Disabled));
+    assert!(matches!(sandbox(json!({ "type": "read-only" })), Some(Sandbox::Managed { .. })));
+    assert_eq!(sandbox(json!({ "type": "read-only", "access": { "type": "restricted" } })), None);
 }

@@ -1,0 +1,40 @@
+//! Finds the thread that a command is about.
+
+use std::time::Duration;
+
+use btw::{Btw, ErrorCode, Question, Thread};
+
+use super::output::note;
+
+/// Puts a whole id in place of the thread as the user named it, or did not, and says which it is.
+pub async fn resolve(btw: &Btw, question: &mut Question) -> btw::Result<()> {
+    question.validate()?;
+    let is_whole_id = |which: &String| uuid::Uuid::try_parse(which).is_ok_and(|id| id.to_string() == *which);
+    if question.runtime.is_some() || question.thread_id.as_ref().is_some_and(is_whole_id) {
+        return Ok(());
+    }
+    let folder = std::env::current_dir().unwrap_or_default();
+    let find = async {
+        match &question.thread_id {
+            Some(which) => Ok((btw.find_thread(&folder, which).await?, Vec::new())),
+            None => tokio::try_join!(btw.latest_thread(&folder), btw.live_threads(Some(&folder))),
+        }
+    };
+    let (thread, live) = in_time(question.timeout(), find).await?;
+    note(&format!("Asking thread {}", label(&thread)));
+    for other in live.iter().filter(|other| other.id != thread.id) {
+        note(&format!("Also live: {}. Ask it with -t {}, or all with --each.", label(other), other.short_id()));
+    }
+    question.thread_id = Some(thread.id);
+    Ok(())
+}
+
+pub async fn in_time<T>(limit: Duration, call: impl Future<Output = btw::Result<T>>) -> btw::Result<T> {
+    let message = "Codex did not answer in time. Run `btw doctor`, or allow more time.".into();
+    tokio::time::timeout(limit, call).await.unwrap_or(Err(btw::Error { code: ErrorCode::Timeout, message }))
+}
+
+pub fn label(thread: &Thread) -> String {
+    let branch = thread.branch.as_ref().map(|branch| format!(", {branch}")).unwrap_or_default();
+    format!("{} ({}{branch}): {}", thread.id, thread.state, thread.title)
+}
