@@ -36,6 +36,7 @@ pub struct Btw(Arc<Shared>);
 
 struct Shared {
     codex: Arc<Codex>,
+    capacity: usize,
     admitted: Arc<Semaphore>,
     running: Semaphore,
     questions: TaskTracker,
@@ -46,13 +47,20 @@ impl Btw {
     /// Starts nothing yet.
     pub fn new(options: Options) -> Self {
         let concurrency = usize::from(options.concurrency.max(1));
+        let capacity = concurrency + usize::from(options.queue);
         Self(Arc::new(Shared {
             codex: Arc::new(Codex::new(options.codex)),
-            admitted: Arc::new(Semaphore::new(concurrency + usize::from(options.queue))),
+            capacity,
+            admitted: Arc::new(Semaphore::new(capacity)),
             running: Semaphore::new(concurrency),
             questions: TaskTracker::new(),
             closing: CancellationToken::new(),
         }))
+    }
+
+    /// How many questions may be open at once, running or waiting.
+    pub fn capacity(&self) -> usize {
+        self.0.capacity
     }
 
     /// Asks `question`. Every failure arrives as the answer's result.

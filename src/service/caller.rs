@@ -6,16 +6,25 @@ use std::sync::Arc;
 use jsonrpsee::PendingSubscriptionSink;
 use parking_lot::Mutex;
 use serde_json::Value;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use super::messages::{invalid_params, notify};
-use crate::{Answer, Btw, Event, Question, Request};
+use super::messages::invalid_params;
+use crate::{Answer, Btw, Error, Event, Question, Request, limits};
+
+/// Beyond this, a question of a caller that has stopped reading is cancelled.
+const UNREAD_BYTES: usize = 32 * limits::MIB;
+const WATCHES: usize = 256;
 
 pub(super) struct Caller {
     pub btw: Btw,
     /// Cancelled when the caller has stopped talking, though it may still be listening.
     pub gone: CancellationToken,
+    pub watches: Semaphore,
     runs: Mutex<HashMap<String, Run>>,
+    /// A question keeps its place here until its result is delivered. Only this caller is the worse for it.
+    places: Arc<Semaphore>,
+    unread_bytes: Semaphore,
 }
 
 struct Run {
@@ -25,7 +34,14 @@ struct Run {
 
 impl Caller {
     pub fn new(btw: Btw) -> Arc<Self> {
-        Arc::new(Self { btw, gone: CancellationToken::new(), runs: Mutex::default() })
+        Arc::new(Self {
+            places: Arc::new(Semaphore::new(btw.capacity())),
+            btw,
+            gone: CancellationToken::new(),
+            watches: Semaphore::new(WATCHES),
+            runs: Mutex::default(),
+            unread_bytes: Semaphore::new(UNREAD_BYTES),
+        })
     }
 
     /// Registers the question before it returns, so that a `side.cancel` right behind it finds it.
@@ -35,10 +51,14 @@ impl Caller {
             tokio::spawn(subscription.reject(invalid_params("that runId's question is still open")));
             return;
         }
-        let answer = self.btw.ask(question);
+        let place = self.places.clone().try_acquire_owned().ok();
+        let answer = match place {
+            Some(_) => self.btw.ask(question),
+            None => Answer::failed(&question, Error::busy("side questions")),
+        };
         runs.insert(answer.run_id().to_owned(), Run { cancel: answer.cancellation(), requests: HashMap::new() });
         drop(runs);
-        tokio::spawn(self.relay(answer, subscription));
+        tokio::spawn(self.relay(answer, subscription, place));
     }
 
     pub fn cancel(&self, run_id: &str) -> bool {
@@ -62,23 +82,47 @@ impl Caller {
         self.runs.lock().values().for_each(|run| run.cancel.cancel());
     }
 
-    async fn relay(self: Arc<Self>, mut answer: Answer, subscription: PendingSubscriptionSink) {
-        if let Ok(sink) = subscription.accept().await {
-            while let Some(event) = tokio::select! { event = answer.next() => event, () = sink.closed() => None } {
-                let sent = notify(&sink, &event);
+    /// The answer is read as it comes, so that what waits for a caller who has stopped reading can be counted.
+    async fn relay(
+        self: Arc<Self>,
+        mut answer: Answer,
+        subscription: PendingSubscriptionSink,
+        _place: Option<OwnedSemaphorePermit>,
+    ) {
+        let (backlog, mut to_send) = mpsc::unbounded_channel();
+        let cancel = answer.cancellation();
+        let read = async {
+            let (backlog, mut is_behind) = (backlog, false);
+            while let Some(event) = answer.next().await {
+                let Ok(message) = serde_json::value::to_raw_value(&event) else { continue };
+                let size = u32::try_from(message.get().len()).unwrap_or(u32::MAX);
+                let room = self.unread_bytes.try_acquire_many(size).ok();
+                is_behind |= room.is_none();
                 match event {
-                    Event::Request(request) => self.hold(request),
-                    Event::Result(outcome) => {
-                        // The id is free by the time the caller hears of the result.
-                        self.runs.lock().remove(&outcome.run_id);
-                        return sent.await;
+                    // The id is free by the time the caller hears of the result.
+                    Event::Result(outcome) => drop(self.runs.lock().remove(&outcome.run_id)),
+                    _ if is_behind => {
+                        answer.cancel();
+                        continue;
                     }
+                    Event::Request(request) => self.hold(request),
                     Event::Delta(_) | Event::Activity(_) => {}
                 }
-                sent.await;
+                backlog.send((message, room)).ok();
             }
-        }
-        self.runs.lock().remove(answer.run_id());
+        };
+        let send = async {
+            if let Ok(sink) = subscription.accept().await {
+                while let Some((message, _room)) =
+                    tokio::select! { next = to_send.recv() => next, () = sink.closed() => None }
+                {
+                    sink.send(message).await.ok();
+                }
+            }
+            to_send.close();
+            cancel.cancel();
+        };
+        tokio::join!(read, send);
     }
 
     fn hold(&self, request: Request) {

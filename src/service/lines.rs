@@ -1,9 +1,10 @@
 //! The API as one JSON message per line, as on stdio.
 
 use std::io;
+use std::time::Duration;
 
-use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use jsonrpsee::Methods;
 use jsonrpsee::types::error::{BATCHES_NOT_SUPPORTED_CODE, BATCHES_NOT_SUPPORTED_MSG, reject_too_big_request};
 use jsonrpsee::types::{ErrorCode, ErrorObject, ErrorObjectOwned};
@@ -19,6 +20,9 @@ use crate::{Btw, limits};
 
 /// Messages that may wait for the output. Beyond that, a question's events wait in its own queue.
 const BACKLOG: usize = 64;
+const OPEN_CALLS: usize = 512;
+/// How long the calls that are still open get once the input has ended.
+const LAST_WORDS: Duration = Duration::from_secs(5);
 
 /// Serves one caller until `input` ends, which cancels its questions, or until `output` fails.
 pub async fn serve_lines(btw: Btw, input: impl AsyncRead, mut output: impl AsyncWrite + Unpin) -> io::Result<()> {
@@ -26,15 +30,19 @@ pub async fn serve_lines(btw: Btw, input: impl AsyncRead, mut output: impl Async
     let methods = methods::module(caller.clone()).map_err(io::Error::other)?;
     let (replies, mut to_write) = mpsc::channel::<String>(BACKLOG);
 
+    let gone = caller.gone.clone();
     let read = async move {
         let mut lines = std::pin::pin!(lines::read(input, limits::REQUEST));
         // Polled here and not spawned, so that calls begin in the order in which they came.
         let mut calls = FuturesUnordered::new();
         loop {
+            let is_backed_up = replies.capacity() == 0 && calls.len() >= OPEN_CALLS;
             tokio::select! {
                 biased;
                 Some(()) = calls.next() => {}
-                line = lines.next() => match line {
+                // A caller that reads no replies gets no more calls in.
+                room = replies.reserve(), if is_backed_up => drop(room),
+                line = lines.next(), if !is_backed_up => match line {
                     Some(line) => calls.push(handle(&methods, line, &replies)),
                     None => break,
                 },
@@ -53,7 +61,10 @@ pub async fn serve_lines(btw: Btw, input: impl AsyncRead, mut output: impl Async
         }
         Ok(())
     };
-    tokio::try_join!(read, write).map(drop)
+    tokio::select! {
+        served = async { tokio::try_join!(read, write) } => served.map(drop),
+        () = gone.cancelled().then(|()| tokio::time::sleep(LAST_WORDS)) => Ok(()),
+    }
 }
 
 async fn handle(methods: &Methods, line: Line, replies: &mpsc::Sender<String>) {

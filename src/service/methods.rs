@@ -13,7 +13,7 @@ use serde_json::json;
 use super::api::*;
 use super::caller::Caller;
 use super::messages::{failed, has_config, notify, parse};
-use crate::{ChildSpec, Command, Login, Question};
+use crate::{ChildSpec, Command, Error, Login, Question};
 
 const PAGE: u32 = 100;
 
@@ -83,6 +83,7 @@ where
 }
 
 async fn watch(params: Result<WatchParams, ErrorObjectOwned>, pending: PendingSubscriptionSink, caller: Arc<Caller>) {
+    let Ok(_place) = caller.watches.try_acquire() else { return pending.reject(failed(Error::busy("watches"))).await };
     let changes = match async { caller.btw.changes(&params?.thread_id).await.map_err(failed) }.await {
         Ok(changes) => changes,
         Err(error) => return pending.reject(error).await,

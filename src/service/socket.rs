@@ -59,6 +59,8 @@ impl Socket {
     pub async fn serve(self, btw: Btw) -> io::Result<()> {
         let config = ServerConfig::builder()
             .ws_only()
+            .max_connections(100)
+            .max_subscriptions_per_connection(1_024)
             .max_request_body_size(limits::REQUEST as u32)
             .max_response_body_size(u32::MAX)
             .set_batch_request_config(BatchRequestConfig::Disabled)
