@@ -1,6 +1,7 @@
 //! The `btw` binary: the front ends, all built on the library's public API.
 
 mod cli;
+mod follow;
 mod image_file;
 mod terminal_text;
 mod tui;

@@ -1,6 +1,6 @@
 //! Makes text from users and models fit for a terminal: inert, styled and wrapped.
 
-use btw::State;
+use btw::{State, ToolStatus};
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 use textwrap::core::{Fragment, Word, break_words};
@@ -44,6 +44,15 @@ pub fn state_style(state: State) -> Style {
         State::Working => Style::new().green(),
         State::Interrupted => Style::new().yellow(),
         State::Idle => Style::new().dim(),
+    }
+}
+
+pub fn tool_style(status: Option<ToolStatus>) -> Style {
+    match status {
+        Some(ToolStatus::Running) => Style::new().green(),
+        Some(ToolStatus::Failed) => Style::new().red(),
+        Some(ToolStatus::Declined) => Style::new().yellow(),
+        Some(ToolStatus::Done) | None => Style::new().dim(),
     }
 }
 
@@ -155,6 +164,15 @@ mod tests {
         let rows = rows(markdown_with_whole_code(source, 10));
         for whole in ["some words", "cargo test --all", "or cargo test --lib"] {
             assert!(rows.iter().any(|row| row == whole), "{rows:?}");
+        }
+    }
+
+    #[test]
+    fn places_footnotes_and_alignment_are_shown() {
+        let source = "[sync.rs](/src/sync.rs:42)[^1] ![](a.png)\n\n| wide |\n|-:|\n| 1 |\n\n[^1]: The note";
+        let shown = rows(markdown(source, 80)).join("\n");
+        for part in ["/src/sync.rs:42", "a.png", "[1]", "The note", "    1 │"] {
+            assert!(shown.contains(part), "{part} in {shown}");
         }
     }
 

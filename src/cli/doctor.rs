@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use btw::{Btw, ErrorCode, Question};
 
 use super::target::label;
+use crate::follow;
 use crate::terminal_text::inert;
 
 pub async fn run(btw: &Btw, question: Question) -> Result<()> {
@@ -32,11 +33,7 @@ pub async fn run(btw: &Btw, question: Question) -> Result<()> {
 
 /// Which thread a question would be about, who owns it, and what its child would be.
 async fn thread(btw: &Btw, question: Question) -> Result<Vec<(&'static str, &'static str, String)>> {
-    let folder = std::env::current_dir()?;
-    let found = match &question.thread_id {
-        Some(which) => btw.find_thread(&folder, which).await,
-        None => btw.latest_thread(&folder).await,
-    };
+    let found = follow::choose(btw, &std::env::current_dir()?, question.thread_id.as_deref()).await;
     let thread = match found {
         Ok(thread) => thread,
         Err(error) if error.code == ErrorCode::NoThread => return Ok(vec![("note", "thread", error.message)]),

@@ -3,6 +3,8 @@
 mod app;
 mod keys;
 mod parent;
+mod picker;
+mod session;
 mod side_chat;
 mod view;
 
@@ -19,10 +21,14 @@ use ratatui::DefaultTerminal;
 use tokio::time::{Instant, sleep_until};
 
 use self::app::App;
+use self::parent::Parent;
 use crate::terminal_text::inert;
 
 const FRAME: Duration = Duration::from_millis(16);
 const SPIN: Duration = Duration::from_millis(100);
+/// For the ages on the screen.
+const TICK: Duration = Duration::from_secs(1);
+const SLOW_TICK: Duration = Duration::from_secs(10);
 
 /// The terminal in raw mode, until this is dropped.
 struct Screen(DefaultTerminal);
@@ -43,21 +49,23 @@ impl Drop for Screen {
     }
 }
 
-/// `template` is a question that lacks only its text.
-pub async fn run(btw: &Btw, template: Question) -> Result<()> {
-    let mut app = App::new(btw.clone(), template, std::env::current_dir()?);
+/// `first` has the options of every question. If it has a text, it is asked.
+pub async fn run(btw: &Btw, first: Question) -> Result<()> {
+    let mut app = App::new(btw.clone(), first, std::env::current_dir()?);
     let mut screen = Screen::enter()?;
     let mut input = EventStream::new();
-    // When the next frame is due. While nothing happens none is, and the loop sleeps.
-    let (mut due, mut earliest) = (Some(Instant::now()), Instant::now());
+    // When the next frame is due, and how soon after the last it may be drawn.
+    let (mut due, mut earliest) = (Instant::now(), Instant::now());
     while !app.has_quit {
         tokio::select! {
             biased;
-            () = sleep_until(due.unwrap_or(earliest)), if due.is_some() => {
+            () = sleep_until(due) => {
                 let began = Instant::now();
                 screen.0.draw(|frame| view::draw(frame, &mut app))?;
                 earliest = Instant::now() + FRAME.max(began.elapsed());
-                due = app.side.is_running().then(|| earliest + SPIN);
+                let is_ticking = app.session.parent.as_ref().is_some_and(Parent::is_ticking);
+                let pause = if app.session.side.is_running() { SPIN } else if is_ticking { TICK } else { SLOW_TICK };
+                due = earliest + pause;
                 continue;
             }
             event = input.next() => match event {
@@ -66,12 +74,13 @@ pub async fn run(btw: &Btw, template: Question) -> Result<()> {
             },
             () = app.progress() => {}
         }
-        due = Some(earliest);
+        due = earliest;
         if let Some(text) = app.to_copy.take() {
             execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?;
         }
     }
     drop(screen);
     // Repeated here, where it outlasts the screen and can be selected in one piece.
-    Ok(app.kept.iter().try_for_each(|command| writeln!(io::stdout(), "Kept side chat: {}", inert(command)))?)
+    let mut kept = app.others.iter().chain([&app.session]).flat_map(|session| &session.kept);
+    Ok(kept.try_for_each(|command| writeln!(io::stdout(), "Kept side chat: {}", inert(command)))?)
 }

@@ -1,9 +1,9 @@
 //! `btw web`: the side chat as one page, served from the binary. The page is a client of the same API as any Gateway.
 
 mod markdown;
+mod methods;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use anyhow::Result;
 use axum::Router;
@@ -11,10 +11,6 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use btw::service::Socket;
 use btw::{Btw, Question};
-use jsonrpsee::RpcModule;
-use jsonrpsee::core::RpcResult;
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 /// Nothing loads from elsewhere, no inline script or style runs, and no string can become markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -24,8 +20,21 @@ macro_rules! files {
     ($($name:literal),+) => { [$((concat!("/", $name), include_str!(concat!("page/", $name)))),+] };
 }
 
-const ASSETS: [(&str, &str); 9] =
-    files!("style.css", "icon.svg", "main.js", "rpc.js", "dom.js", "thread.js", "chat.js", "panel.js", "selection.js");
+const ASSETS: [(&str, &str); 13] = files!(
+    "style.css",
+    "icon.svg",
+    "main.js",
+    "rpc.js",
+    "dom.js",
+    "thread.js",
+    "chat.js",
+    "panel.js",
+    "selection.js",
+    "picker.js",
+    "scroll.js",
+    "turn.js",
+    "markdown.js"
+);
 
 /// `template` is a question that lacks only its text.
 pub async fn run(btw: &Btw, socket: Socket, template: Question, opens: bool) -> Result<()> {
@@ -34,7 +43,8 @@ pub async fn run(btw: &Btw, socket: Socket, template: Question, opens: bool) -> 
         .into_iter()
         .fold(Router::new(), |routes, (path, body)| routes.route(path, get(async move || respond(path, body))));
     let url = format!("http://{}/?token={}", socket.address(), socket.token());
-    let socket = socket.with_front_end(page, assets, methods(template, std::env::current_dir()?)?.into());
+    let socket =
+        socket.with_front_end(page, assets, methods::module(btw.clone(), template, std::env::current_dir()?)?.into());
 
     writeln!(io::stdout(), "{url}")?;
     writeln!(io::stderr(), "Side chat is at the address above. Ctrl-C stops it.").ok();
@@ -63,25 +73,4 @@ fn respond(name: &str, body: &'static str) -> impl IntoResponse + use<> {
         ("x-dns-prefetch-control", "off"),
     ];
     (headers, body)
-}
-
-/// What only the page needs: where to start, and Markdown parsed by the parser that the binary has anyway.
-fn methods(template: Question, folder: PathBuf) -> Result<RpcModule<()>> {
-    #[derive(Deserialize)]
-    struct Texts {
-        texts: Vec<String>,
-    }
-
-    let start = json!({
-        "cwd": folder.to_string_lossy(),
-        "threadId": template.thread_id,
-        "child": { "readOnly": template.read_only, "model": template.model, "effort": template.effort },
-        "timeoutMs": template.timeout_ms,
-    });
-    let mut module = RpcModule::new(());
-    module.register_method("page.start", move |_, (), _| start.clone())?;
-    module.register_method("page.markdown", |params, (), _| -> RpcResult<Value> {
-        Ok(params.parse::<Texts>()?.texts.iter().map(|text| json!(markdown::steps(text))).collect())
-    })?;
-    Ok(module)
 }

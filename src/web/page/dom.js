@@ -1,12 +1,5 @@
 // Builds elements. Text only ever goes into text nodes.
 
-import { call } from "./rpc.js";
-
-/** @typedef {string | null | { tag: string, href?: string, start?: number }} Step */
-
-const DEEPEST = 40;
-const BLOCKS = ["p", "ul", "ol", "h3", "h4", "blockquote", "td", "th"];
-
 /**
  * The page's element with this id.
  * @template {HTMLElement} T
@@ -52,51 +45,37 @@ export function copyButton(text) {
 }
 
 /**
- * Renders each of `texts` as Markdown.
- * @param {string[]} texts
- * @returns {Promise<DocumentFragment[]>}
+ * An element that shows how long ago the Unix time `seconds` was, and keeps doing so.
+ * @param {number} seconds
  */
-export async function markdown(texts) {
-  return (await call("page.markdown", { texts })).map(build);
-}
-
-/** @param {Step[]} steps */
-function build(steps) {
-  const root = document.createDocumentFragment();
-  /** @type {ParentNode[]} */
-  const open = [root];
-  for (const step of steps) {
-    const parent = open[open.length - 1];
-    if (step === null) open.pop();
-    else if (typeof step === "string") parent.append(step);
-    else open.push(open.length > DEEPEST ? parent : parent.appendChild(opened(step, parent)));
-  }
-  return root;
-}
-
-/**
- * @param {{ tag: string, href?: string, start?: number }} step
- * @param {ParentNode} parent
- */
-function opened({ tag, href, start }, parent) {
-  if (href) return element("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" });
-  const made = start === undefined ? document.createElement(tag) : element("ol", { start });
-  // A list takes its direction from its text, which it cannot see inside a block that has a direction of its own.
-  if (BLOCKS.includes(tag) && !["LI", "BLOCKQUOTE"].includes(parent.nodeName)) made.dir = "auto";
-  if (tag === "pre") Object.assign(made, { dir: "ltr", tabIndex: 0 });
+export function age(seconds) {
+  const made = element("time", { dateTime: new Date(seconds * 1000).toISOString() });
+  showAge(made);
   return made;
 }
 
-/**
- * Makes a change, and keeps `scroller` at its end if it was there.
- * @param {HTMLElement} scroller
- * @param {() => void} change
- */
-export function following(scroller, change) {
-  const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
-  change();
-  if (wasAtEnd) scroller.scrollTop = scroller.scrollHeight;
+/** @param {HTMLTimeElement} time */
+function showAge(time) {
+  const past = Math.max(0, (Date.now() - Date.parse(time.dateTime)) / 1000);
+  const [unit, size] = Object.entries({ d: 86400, h: 3600, m: 60 }).find(([, size]) => past >= size) ?? ["s", 1];
+  const text = `${Math.floor(past / size)}${unit}`;
+  if (time.textContent !== text) time.textContent = text;
 }
+
+setInterval(() => document.querySelectorAll("time").forEach(showAge), 1000);
+
+/**
+ * A thread's state in a word, with its age.
+ * @param {{ state: string, since: number }} thread
+ */
+export const stateOf = ({ state, since }) =>
+  element("span", { className: `state ${state}` }, `${state[0].toUpperCase()}${state.slice(1)} `, age(since));
+
+/**
+ * Text without the controls that reorder it, which could make one command look like another.
+ * @param {string} text
+ */
+export const inOrder = (text) => text.replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
 
 /**
  * Wraps `work` so that it never runs twice at once. Calls meanwhile add up to one more run.

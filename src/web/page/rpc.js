@@ -3,6 +3,10 @@
 /** @typedef {{ onEvent: (event: any) => void, onLost: (error: Error) => void }} Listener */
 /** @typedef {{ resolve: (result: any) => void, reject: (error: Error) => void, listener?: Listener }} Call */
 
+const LOST =
+  "btw web has stopped, or is not reachable, so this page no longer follows the thread. " +
+  "If it has stopped, run it again and open the address that it prints.";
+
 /** @type {Promise<WebSocket> | undefined} */
 let connection;
 let lastId = 0;
@@ -18,13 +22,14 @@ function connect() {
     socket.onopen = () => resolve(socket);
     socket.onmessage = ({ data }) => receive(JSON.parse(data));
     socket.onclose = () => {
-      const lost = new Error("btw is not reachable. Run `btw web` again, and open the address that it prints.");
+      const lost = new Error(LOST);
       connection = undefined;
       reject(lost);
       calls.forEach((call) => call.reject(lost));
-      subscriptions.forEach((listener) => listener.onLost(lost));
+      const listeners = [...subscriptions.values()];
       calls.clear();
       subscriptions.clear();
+      listeners.forEach((listener) => listener.onLost(lost));
     };
   });
 }
@@ -40,7 +45,7 @@ function receive({ id, result, error, params }) {
     return call.resolve(result);
   }
   subscriptions.get(params?.subscription)?.onEvent(params.result);
-  if (params?.result.event === "chat.side_result") subscriptions.delete(params.subscription);
+  if (params?.result?.event === "chat.side_result") subscriptions.delete(params.subscription);
 }
 
 /**
@@ -67,7 +72,10 @@ export function tell(method, params) {
   call(method, params).catch(() => {});
 }
 
-/** @param {number} subscription */
-export function unwatch(subscription) {
-  if (subscriptions.delete(subscription)) tell("chat.unwatch", [subscription]);
+/**
+ * @param {string} method
+ * @param {number} subscription
+ */
+export function unsubscribe(method, subscription) {
+  if (subscriptions.delete(subscription)) tell(method, [subscription]);
 }

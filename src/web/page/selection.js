@@ -1,17 +1,18 @@
 // The popup over text that is selected in the thread.
 
 import { find } from "./dom.js";
-import { ask, draft } from "./panel.js";
+import { ask, draft, isFree } from "./panel.js";
 
 const MARGIN = 8;
 const popup = find("popup", HTMLElement);
 const messages = find("messages", HTMLElement);
 let selected = "";
+let isDragging = false;
 
 function place() {
   const selection = getSelection();
   const range = selection?.rangeCount ? selection.getRangeAt(0) : undefined;
-  const text = range && messages.contains(range.startContainer) ? String(selection).trim() : "";
+  const text = range && !isDragging && messages.contains(range.startContainer) ? String(selection).trim() : "";
   // Focusing the popup by keyboard clears the selection in some browsers.
   if (!text && popup.contains(document.activeElement)) return;
   selected = text;
@@ -36,11 +37,22 @@ function take() {
 export function offerActionsOnSelection() {
   document.addEventListener("selectionchange", place);
   find("thread", HTMLElement).addEventListener("scroll", () => popup.hidden || place());
+  // Under a drag, the popup would get in the pointer's way.
+  document.addEventListener(
+    "pointerdown",
+    ({ target }) => (isDragging = !(target instanceof Node && popup.contains(target))),
+  );
+  for (const end of ["pointerup", "pointercancel", "contextmenu"]) {
+    document.addEventListener(end, () => {
+      isDragging = false;
+      place();
+    });
+  }
   // Pressing a button must not clear the selection first.
   popup.onmousedown = (event) => event.preventDefault();
   find("more-details", HTMLElement).onclick = () => {
-    const question = `Explain this part of the conversation in more detail:\n${take()}`;
-    if (!ask(question)) draft(question);
+    // During an answer the selection stays, for when that is over.
+    if (isFree()) ask(`Explain this part of the conversation in more detail:\n${take()}`);
   };
   find("quote", HTMLElement).onclick = () => draft(`/btw\n${take()}\n\n`);
   const dismiss = (/** @type {KeyboardEvent} */ event) => {

@@ -1,115 +1,119 @@
 // Shows one thread and follows it. It only reads.
 
-import { coalesced, element, find, following, markdown } from "./dom.js";
-import { call, unwatch } from "./rpc.js";
+import { age, element, find, inOrder, stateOf } from "./dom.js";
+import { build } from "./markdown.js";
+import { call, tell, unsubscribe } from "./rpc.js";
+import { Scroller } from "./scroll.js";
 
-/** @typedef {{ id: string, role: "user" | "assistant" | "tool", text: string }} Message */
-/** @typedef {{ message: Message, node: HTMLElement }} Shown */
+/** @typedef {{ id: string, title: string, cwd: string, state: string, since: number, activity: string | null, parentId?: string }} Thread */
+/** @typedef {{ id: string, role: keyof typeof SPEAKERS, steps: import("./markdown.js").Step[], status: string | null, note: string | null, startedAt: number | null }} Message */
+/** @typedef {{ thread: Thread, start: number, removed: number, messages: Message[], hasOlder: boolean, fault?: string }} Update */
 
 const SPEAKERS = { user: "User", assistant: "Agent", tool: "Tool" };
-const scroller = find("thread", HTMLElement);
-const list = find("messages", HTMLElement);
+const RETRY_MS = 2000;
+const box = find("thread", HTMLElement);
+const scroller = new Scroller(box, find("column", HTMLElement));
+const messages = find("messages", HTMLElement);
 const older = find("older", HTMLButtonElement);
-const state = find("state", HTMLElement);
 
-export class ThreadView {
+/** @type {Map<string, ThreadView>} A thread that was left keeps its messages and its reading place. */
+const views = new Map();
+/** @type {ThreadView | undefined} */
+let shown;
+
+older.onclick = () => shown?.loadOlder();
+new IntersectionObserver(([top]) => top.isIntersecting && older.click(), { root: box, rootMargin: "300px" }).observe(
+  older,
+);
+
+/** @param {string} threadId */
+export function showThread(threadId) {
+  if (shown) shown.place = scroller.place;
+  shown = views.get(threadId) ?? new ThreadView(threadId);
+  views.set(threadId, shown);
+  messages.replaceChildren(shown.list);
+  shown.drawHeader();
+  scroller.place = shown.place;
+}
+
+/** @param {string} text Says why nothing is shown, or why it may be outdated. Empty if all is well. */
+export function notify(text) {
+  const notice = find("notice", HTMLElement);
+  if (notice.textContent !== text) notice.textContent = text;
+}
+
+class ThreadView {
+  list = element("div");
+  /** @type {number | undefined} */
+  place;
+  /** @type {Thread | undefined} */
+  #thread;
   #threadId;
-  #onError;
-  /** @type {Shown[]} */
-  #shown = [];
-  /** @type {string | null} */
-  #cursor = null;
-  #isClosed = false;
-  #watching = Promise.resolve(0);
-  #nearTop = new IntersectionObserver(([top]) => top.isIntersecting && older.click(), {
-    root: scroller,
-    rootMargin: "300px",
-  });
+  #fault = "";
+  #hasOlder = false;
+  #subscription = 0;
 
-  /**
-   * @param {string} threadId
-   * @param {(error: Error) => void} onError
-   */
-  constructor(threadId, onError) {
+  /** @param {string} threadId */
+  constructor(threadId) {
     this.#threadId = threadId;
-    this.#onError = (/** @type {Error} */ error) => void (this.#isClosed || onError(error));
+    this.#follow();
   }
 
-  async open() {
-    const refresh = coalesced(() => this.#refresh());
-    const loadOlder = coalesced(() => this.#loadOlder());
-    const listener = { onEvent: () => refresh().catch(this.#onError), onLost: this.#onError };
-    this.#watching = call("chat.watch", { threadId: this.#threadId }, listener);
-    await Promise.all([this.#watching, refresh()]);
-    if (this.#isClosed) return;
-    older.onclick = () => loadOlder().catch(this.#onError);
-    this.#nearTop.observe(older);
+  loadOlder() {
+    tell("page.older", [this.#subscription]);
   }
 
-  close() {
-    this.#isClosed = true;
-    this.#nearTop.disconnect();
-    this.#watching.then(unwatch, () => {});
-    list.replaceChildren();
-    state.textContent = "";
-    older.hidden = true;
+  drawHeader() {
+    const thread = this.#fault ? undefined : this.#thread;
+    find("title", HTMLElement).textContent = this.#thread?.title || this.#threadId;
+    find("state", HTMLElement).replaceChildren(thread ? stateOf(thread) : this.#fault && "Unknown");
+    const cause = thread && thread.state !== "working" ? inOrder(thread.activity ?? "") : "";
+    Object.assign(find("cause", HTMLElement), { textContent: cause, className: thread?.state ?? "" });
+    older.hidden = !this.#hasOlder || Boolean(this.#fault);
+    this.list.classList.toggle("outdated", Boolean(this.#fault));
+    notify(this.#fault);
   }
 
-  /** Takes in the newest page. Unchanged messages keep their nodes, and with them a selection. */
-  async #refresh() {
-    const page = await call("chat.history", { threadId: this.#threadId });
-    const overlap = this.#shown.findLastIndex(({ message }) => message.id === page.messages[0]?.id);
-    const known = overlap < 0 ? [] : this.#shown.slice(overlap);
-    const isSame = (/** @type {Message} */ message, /** @type {number} */ index) =>
-      known[index]?.message.id === message.id && known[index].message.text === message.text;
-    const unchanged = [...page.messages.map(isSame), false].indexOf(false);
-    const lastKept = known[unchanged - 1];
-    const fresh = await render(page.messages.slice(unchanged));
-    if (this.#isClosed) return;
-
-    following(scroller, () => {
-      // Looked up again, since older messages may have been added meanwhile.
-      const from = lastKept ? this.#shown.indexOf(lastKept) + 1 : Math.max(0, this.#shown.indexOf(known[0]));
-      this.#shown.splice(from, Infinity, ...fresh).forEach(({ node }) => node.remove());
-      list.append(...fresh.map(({ node }) => node));
-      if (overlap < 0) this.#setCursor(page.nextCursor);
-    });
-    const label = page.working ? "Working" : "Idle";
-    if (state.textContent !== label) Object.assign(state, { textContent: label, className: label.toLowerCase() });
-    document.title = `btw · ${page.thread.title}`;
+  /** Follows the thread until something fails, and then tries again. */
+  async #follow() {
+    let isFirst = true;
+    const onLost = (/** @type {Error} */ { message }) => {
+      unsubscribe("page.unfollow", this.#subscription);
+      this.#fault = message;
+      if (this === shown) this.drawHeader();
+      setTimeout(() => this.#follow(), RETRY_MS);
+    };
+    /** @param {Update} update */
+    const onEvent = (update) => {
+      if (update.fault) return onLost(new Error(update.fault));
+      this.#apply({ ...update, removed: isFirst ? Infinity : update.removed });
+      isFirst = false;
+    };
+    this.#subscription = await call("page.follow", [this.#threadId], { onEvent, onLost }).catch(onLost);
   }
 
-  async #loadOlder() {
-    const cursor = this.#cursor;
-    if (!cursor) return;
-    const page = await call("chat.history", { threadId: this.#threadId, cursor });
-    const earlier = await render(page.messages);
-    if (this.#isClosed || cursor !== this.#cursor) return;
-    const fromEnd = scroller.scrollHeight - scroller.scrollTop;
-    this.#shown.unshift(...earlier);
-    list.prepend(...earlier.map(({ node }) => node));
-    this.#setCursor(page.nextCursor);
-    scroller.scrollTop = scroller.scrollHeight - fromEnd;
-  }
-
-  /** @param {string | null} cursor */
-  #setCursor(cursor) {
-    this.#cursor = cursor;
-    older.hidden = !cursor;
+  /** @param {Update} update */
+  #apply({ thread, start, removed, messages, hasOlder }) {
+    [this.#thread, this.#hasOlder, this.#fault] = [thread, hasOlder, ""];
+    const change = () => {
+      const nodes = [...this.list.children];
+      nodes.slice(start, start + removed).forEach((node) => node.remove());
+      const fresh = document.createDocumentFragment();
+      fresh.append(...messages.map(render));
+      this.list.insertBefore(fresh, nodes[start + removed] ?? null);
+      if (this === shown) this.drawHeader();
+    };
+    if (this === shown) scroller.keepingPlace(change);
+    else change();
   }
 }
 
-/**
- * @param {Message[]} messages
- * @returns {Promise<Shown[]>}
- */
-async function render(messages) {
-  const bodies = await markdown(messages.map(({ role, text }) => (role === "assistant" ? text : "")));
-  return messages.map((message, index) => {
-    const { role, text } = message;
-    const node = element("article", { className: `message ${role}`, ariaLabel: SPEAKERS[role], dir: "auto" });
-    node.classList.toggle("markdown", role === "assistant");
-    node.append(role === "assistant" ? bodies[index] : text);
-    return { message, node };
-  });
+/** @param {Message} message */
+function render({ id, role, steps, status, note, startedAt }) {
+  const className = `message ${role} ${role === "assistant" ? "markdown" : (status ?? "")}`;
+  const node = element("article", { className, ariaLabel: SPEAKERS[role], dir: status ? "ltr" : "auto" });
+  node.dataset.id = id;
+  node.append(status ? inOrder(steps.join("")) : build(steps));
+  if (startedAt) node.append(element("span", { className: "phase" }, ` (${note ?? "running"}, `, age(startedAt), ")"));
+  return node;
 }
