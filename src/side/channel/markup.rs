@@ -15,6 +15,14 @@ impl Channel {
         }
     }
 
+    /// How many of Telegram's entities `piece` adds to a message, after the marks `open`. An address becomes one too.
+    pub(super) fn entities(self, open: &str, piece: &str) -> usize {
+        match self {
+            Self::Telegram => open.matches('<').count() + usize::from(piece.contains("://")),
+            Self::Discord | Self::WhatsApp => 0,
+        }
+    }
+
     /// What opens and what closes `style`.
     pub(super) fn marks(self, style: &Style) -> (String, String) {
         match (style, self) {

@@ -1,5 +1,6 @@
 //! A result as labelled messages for a chat channel, in its markup and within its limit.
 
+mod markdown;
 mod markup;
 mod packer;
 mod spans;
@@ -7,6 +8,7 @@ mod spans;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::markdown::is_too_deep;
 use self::packer::Packer;
 use self::spans::Style;
 use super::excerpt;
@@ -42,7 +44,8 @@ impl Channel {
     pub fn messages(self, question: &str, text: &str, is_error: bool) -> Vec<ChannelMessage> {
         let mut packer = Packer::new(self, self.limit() - LABEL_ROOM);
         packer.add(&Style::PLAIN, &format!("Question: {}\n\n", excerpt(question, 200)));
-        let spans = if is_error { vec![(Style::PLAIN, text.to_owned())] } else { spans::of(text) };
+        let is_plain = is_error || is_too_deep(text);
+        let spans = if is_plain { vec![(Style::PLAIN, text.to_owned())] } else { spans::of(text) };
         spans.iter().for_each(|(style, text)| packer.add(style, text));
 
         let parts = packer.finish();

@@ -7,6 +7,8 @@ use super::spans::Style;
 
 /// More than any style's marks take.
 const MARKS_ROOM: usize = 80;
+/// Telegram drops the formatting after 100 entities, and the label is one.
+const MOST_ENTITIES: usize = 99;
 
 pub(super) struct Packer {
     channel: Channel,
@@ -14,6 +16,7 @@ pub(super) struct Packer {
     parts: Vec<String>,
     text: String,
     length: usize,
+    entities: usize,
     /// The style that `text` ends in, and what closes it.
     open: Option<(Style, String)>,
 }
@@ -24,7 +27,7 @@ fn units(text: &str) -> usize {
 
 impl Packer {
     pub fn new(channel: Channel, limit: usize) -> Self {
-        Self { channel, limit, parts: Vec::new(), text: String::new(), length: 0, open: None }
+        Self { channel, limit, parts: Vec::new(), text: String::new(), length: 0, entities: 0, open: None }
     }
 
     /// Splits prose between words and code between lines, and either inside only where it fills a whole message.
@@ -55,17 +58,29 @@ impl Packer {
         if length + MARKS_ROOM > self.limit {
             return false;
         }
-        if self.length + length + MARKS_ROOM > self.limit {
+        let is_full = self.length + length + MARKS_ROOM > self.limit;
+        if is_full || self.entities + self.entities_of(style, piece) > MOST_ENTITIES {
             self.split();
         }
-        // Emphasis that begins with a space is not taken as emphasis.
-        if self.open.is_none() && (matches!(style, Style::Block(_)) || !piece.trim().is_empty()) {
-            let (open, close) = self.channel.marks(style);
+        self.entities += self.entities_of(style, piece);
+        if let Some((open, close)) = self.marks_before(style, piece) {
             self.push(&open);
             self.open = Some((style.clone(), close));
         }
         self.push(&escaped);
         true
+    }
+
+    /// The marks of `style`, if it has to be opened for `piece`.
+    fn marks_before(&self, style: &Style, piece: &str) -> Option<(String, String)> {
+        // Emphasis that begins with a space is not taken as emphasis.
+        let opens = self.open.is_none() && (matches!(style, Style::Block(_)) || !piece.trim().is_empty());
+        opens.then(|| self.channel.marks(style))
+    }
+
+    fn entities_of(&self, style: &Style, piece: &str) -> usize {
+        let (open, _) = self.marks_before(style, piece).unwrap_or_default();
+        self.channel.entities(&open, piece)
     }
 
     fn close(&mut self) {
@@ -84,7 +99,7 @@ impl Packer {
     fn split(&mut self) {
         self.close();
         let part = std::mem::take(&mut self.text);
-        self.length = 0;
+        (self.length, self.entities) = (0, 0);
         self.parts.extend(Some(part.trim_start_matches('\n').trim_end().to_owned()).filter(|part| !part.is_empty()));
     }
 

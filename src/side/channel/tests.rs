@@ -39,6 +39,25 @@ fn a_long_code_block_is_split_between_lines_into_labelled_parts() {
 }
 
 #[test]
+fn a_telegram_message_is_split_before_its_hundred_and_first_entity() {
+    let count = |part: &String| part.matches("</").count() + part.matches("://").count();
+    let entities = |answer: String| texts(Channel::Telegram, &answer).iter().map(count).collect::<Vec<_>>();
+    assert_eq!(entities("`a` ".repeat(99)), [100]);
+    assert_eq!(entities("`a` ".repeat(100)), [100, 2]);
+    assert_eq!(entities("***a*** ".repeat(50)), [99, 3]);
+    assert_eq!(entities("`a` http://b ".repeat(50)), [100, 2]);
+    assert_eq!(texts(Channel::WhatsApp, &"`a` ".repeat(200)).len(), 1);
+}
+
+#[test]
+fn markdown_that_nests_too_deeply_is_sent_as_it_was_written() {
+    let answer = format!("{} **deep**\n{}", ">".repeat(5_000), "ж\n".repeat(130_000));
+    let sent = texts(Channel::Telegram, &answer).concat();
+    assert_eq!((sent.matches("&gt;").count(), sent.matches('ж').count()), (5_000, 130_000));
+    assert!(sent.contains("**deep**"));
+}
+
+#[test]
 fn nobody_is_mentioned_but_addresses_and_code_stay_whole() {
     let answer =
         "@everyone <@123> @alice_b [x](tg://user?id=1) me@example.com https://x.test/@bob\n\n```\n@decorator\n```";
