@@ -28,8 +28,20 @@ pub enum Mishap {
     Overloaded,
     /// The stream stays silent after the first delta.
     Hang,
-    /// Anthropic only: the model calls `Bash`.
-    ToolCall(String),
+    /// The stream goes on with these events after the first delta, and ends.
+    Tail(Vec<Value>),
+    /// The whole response is this status and body. A redirect leads back here.
+    Raw(u16, String),
+    /// Anthropic only: the model stops for this reason.
+    Stop(&'static str),
+    /// Anthropic only: the model calls these tools with these inputs.
+    Tools(Vec<(&'static str, Value)>),
+}
+
+impl Mishap {
+    pub fn bash(command: &str) -> Self {
+        Self::Tools(vec![("Bash", json!({ "command": command }))])
+    }
 }
 
 pub struct Call {
@@ -128,7 +140,7 @@ fn dialect(path: &str, status: u16, message: &str) -> Option<Dialect> {
         };
         let usage = json!({ "input_tokens": 20, "cache_read_input_tokens": 80, "output_tokens": 1 });
         let start = json!({
-            "id": "msg_1",
+            "id": format!("msg_{}", fastrand::u64(..)),
             "type": "message",
             "role": "assistant",
             "model": "scripted",
@@ -179,6 +191,16 @@ fn dialect(path: &str, status: u16, message: &str) -> Option<Dialect> {
     })
 }
 
+fn tool_use(index: usize, name: &str, input: &Value) -> [Value; 3] {
+    let block = json!({ "type": "tool_use", "id": format!("toolu_{}", fastrand::u64(..)), "name": name, "input": {} });
+    let input = json!({ "type": "input_json_delta", "partial_json": input.to_string() });
+    [
+        json!({ "type": "content_block_start", "index": index, "content_block": block }),
+        json!({ "type": "content_block_delta", "index": index, "delta": input }),
+        json!({ "type": "content_block_stop", "index": index }),
+    ]
+}
+
 fn respond(memory: &Mutex<Memory>, method: Method, uri: &Uri, headers: HeaderMap, body: &Bytes) -> Response {
     let (at, path) = (Instant::now(), uri.to_string());
     let Some(Dialect { head, mut tail, error }) = dialect(&path, 503, "Overloaded").filter(|_| method == Method::POST)
@@ -189,7 +211,9 @@ fn respond(memory: &Mutex<Memory>, method: Method, uri: &Uri, headers: HeaderMap
     let mishap = {
         let mut memory = memory.lock().unwrap();
         memory.calls.push(call.clone());
-        memory.mishaps.pop_front()
+        // Claude Code's terminal has the model name each conversation, at a moment of its own choosing.
+        let is_for_a_title = call.body["output_config"]["format"].is_object();
+        if is_for_a_title { None } else { memory.mishaps.pop_front() }
     };
     match &mishap {
         Some(Mishap::Status(status, retry_after)) => {
@@ -200,17 +224,14 @@ fn respond(memory: &Mutex<Memory>, method: Method, uri: &Uri, headers: HeaderMap
         }
         Some(Mishap::Cut | Mishap::Hang) => tail.clear(),
         Some(Mishap::Overloaded) => tail = vec![error],
-        Some(Mishap::ToolCall(command)) => {
-            let block = json!({ "type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {} });
-            let input =
-                json!({ "type": "input_json_delta", "partial_json": json!({ "command": command }).to_string() });
+        Some(Mishap::Tail(events)) => tail.clone_from(events),
+        Some(Mishap::Raw(status, body)) => {
+            return (StatusCode::from_u16(*status).unwrap(), [("location", &call.path)], body.clone()).into_response();
+        }
+        Some(Mishap::Stop(reason)) => tail[2]["delta"]["stop_reason"] = (*reason).into(),
+        Some(Mishap::Tools(tools)) => {
             tail[2]["delta"]["stop_reason"] = "tool_use".into();
-            let call = [
-                json!({ "type": "content_block_start", "index": 1, "content_block": block }),
-                json!({ "type": "content_block_delta", "index": 1, "delta": input }),
-                json!({ "type": "content_block_stop", "index": 1 }),
-            ];
-            tail.splice(2..2, call);
+            tail.splice(2..2, tools.iter().zip(1..).flat_map(|((name, input), index)| tool_use(index, name, input)));
         }
         None => {}
     }

@@ -33,4 +33,5 @@ pub use request::{Request, RequestKind};
 pub(crate) use subject::Subject;
 pub(crate) use text::{clip, excerpt, quote};
 pub use thread::{State, Thread};
+pub(crate) use transcript::parse_json;
 pub use transcript::{Transcript, TranscriptError};

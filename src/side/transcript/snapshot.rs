@@ -9,14 +9,15 @@ use crate::side::excerpt;
 const BUDGET: usize = 256 << 10;
 /// A longer message loses its middle.
 const LONGEST_MESSAGE: usize = 64 << 10;
+const NO_RESULT: &str = " has no result so far";
 const HEADING: &str = "This is the main conversation so far, oldest first, with one quoted message on each line.";
 
 #[derive(Debug)]
 pub(super) struct Snapshot {
     pub text: String,
     pub is_empty: bool,
-    /// What was left out for size, as a sentence.
-    pub omissions: Option<String>,
+    /// What was left out, in sentences.
+    pub omissions: Vec<String>,
 }
 
 #[derive(Default)]
@@ -28,13 +29,15 @@ pub(super) struct Builder {
     dropped: usize,
     /// The newest prompt among the dropped. It is the running one if no later prompt is left.
     dropped_prompt: Option<Entry>,
+    /// What the last rewind took away.
+    undone: VecDeque<Entry>,
 }
 
 struct Entry {
     role: String,
     text: String,
     is_shortened: bool,
-    /// The id of a tool call that has no result yet. Such an entry is never written out.
+    /// The id of a tool call that has no result yet.
     awaits: Option<String>,
 }
 
@@ -45,6 +48,11 @@ impl Entry {
 
     fn is_prompt(&self) -> bool {
         self.role == "user"
+    }
+
+    fn line(&self) -> String {
+        let outcome = if self.awaits.is_some() { NO_RESULT } else { "" };
+        format!("{}: {}", self.role, quote(&format!("{}{outcome}", self.text)))
     }
 }
 
@@ -78,31 +86,41 @@ impl Builder {
         });
     }
 
-    pub fn result(&mut self, id: &str, output: &str) {
+    /// Returns whether a call was waiting for it.
+    pub fn result(&mut self, id: &str, output: &str) -> bool {
         // A result follows its call closely. The bound keeps a file of stray results from taking quadratic time.
-        if let Some(call) = self.entries.iter_mut().rev().take(256).find(|entry| entry.awaits.as_deref() == Some(id)) {
-            let outcome = format!(" → {}", excerpt(output, 240));
-            self.bytes += outcome.len();
-            call.text += &outcome;
-            call.awaits = None;
-            self.shrink();
-        }
+        let mut recent = self.entries.iter_mut().rev().take(256);
+        let Some(call) = recent.find(|entry| entry.awaits.as_deref() == Some(id)) else { return false };
+        let outcome = format!(" → {}", excerpt(output, 240));
+        self.bytes += outcome.len();
+        call.text += &outcome;
+        call.awaits = None;
+        self.shrink();
+        true
     }
 
-    /// Forgets all but the first `length` entries.
-    pub fn truncate(&mut self, length: usize) {
-        let undone = self.entries.split_off(length.saturating_sub(self.dropped).min(self.entries.len()));
-        self.bytes -= undone.iter().map(Entry::size).sum::<usize>();
+    /// Takes away all but the first `length` entries.
+    pub fn undo(&mut self, length: usize) {
+        self.undone = self.entries.split_off(length.saturating_sub(self.dropped).min(self.entries.len()));
+        self.bytes -= self.undone.iter().map(Entry::size).sum::<usize>();
         if length < self.dropped {
             (self.dropped, self.dropped_prompt) = (length, None);
         }
     }
 
-    pub fn finish(self) -> Snapshot {
+    /// Appends what the last [`undo`](Self::undo) took away.
+    pub fn redo(&mut self) {
+        for entry in std::mem::take(&mut self.undone) {
+            self.push(entry);
+        }
+    }
+
+    /// `skipped` tells of what could not be read.
+    pub fn finish(self, skipped: Option<String>) -> Snapshot {
         let prompt = self.dropped_prompt.filter(|_| !self.entries.iter().any(Entry::is_prompt));
         let left_out = self.dropped - usize::from(prompt.is_some());
-        let kept: Vec<_> = prompt.iter().chain(&self.entries).filter(|entry| entry.awaits.is_none()).collect();
-        let omissions = match (left_out, kept.iter().filter(|entry| entry.is_shortened).count()) {
+        let kept: Vec<_> = prompt.iter().chain(&self.entries).collect();
+        let cut = match (left_out, kept.iter().filter(|entry| entry.is_shortened).count()) {
             (0, 0) => None,
             (_, 0) => Some(format!("To fit, {left_out} older messages were left out.")),
             (0, long) => Some(format!("To fit, the middle of {long} long messages was left out.")),
@@ -110,10 +128,11 @@ impl Builder {
                 Some(format!("To fit, {left_out} older messages and the middle of {long} long ones were left out."))
             }
         };
-        let lines = kept.iter().map(|entry| format!("{}: {}", entry.role, quote(&entry.text)));
-        let text =
-            [HEADING.to_owned()].into_iter().chain(omissions.clone()).chain(lines).collect::<Vec<_>>().join("\n");
-        Snapshot { text, is_empty: kept.is_empty(), omissions }
+        let omissions: Vec<_> = skipped.into_iter().chain(cut).collect();
+        let mut lines = vec![HEADING.to_owned()];
+        lines.extend(omissions.iter().cloned());
+        lines.extend(kept.iter().map(|entry| entry.line()));
+        Snapshot { text: lines.join("\n"), is_empty: kept.is_empty(), omissions }
     }
 
     fn push(&mut self, entry: Entry) {

@@ -1,9 +1,12 @@
 //! The runtimes without threads: the real Claude CLI and direct calls, against scripted endpoints.
 
-use std::sync::atomic::Ordering;
-use std::time::Duration;
+mod claude;
+mod direct;
+mod files;
 
-use btw_lab::provider::{ANSWER, KEY, Mishap, Provider};
+use std::sync::atomic::Ordering;
+
+use btw_lab::provider::{ANSWER, Call, KEY, Mishap, Provider};
 use btw_lab::{NEW, Served, World, events_of, install, processes, result_of, until};
 use serde_json::{Value, json};
 
@@ -32,6 +35,13 @@ impl Lab {
 
     async fn ask(&self, runtime: &str, args: &[&str]) -> Ran {
         feed(self.btw(&["ask", "--transcript", "chat.jsonl", "--runtime", runtime]).args(args), b"").await
+    }
+
+    #[track_caller]
+    fn only_call(&self) -> std::sync::Arc<Call> {
+        let mut calls = self.provider.calls();
+        assert_eq!(calls.len(), 1);
+        calls.remove(0)
     }
 }
 
@@ -97,114 +107,6 @@ async fn cancel_closes_the_connection_and_ends_the_whole_process_group() {
         until("the connection to close", || call.hung_up.load(Ordering::SeqCst)).await;
         until("the processes to end", || !started.iter().any(|process| processes::is_alive(process.pid))).await;
     }
-}
-
-#[tokio::test]
-async fn claude_runs_nothing_reads_nothing_and_writes_nothing() {
-    let lab = Lab::new().await;
-    let (secret, made) = (lab.world.write("secret.txt", "TOP-SECRET"), lab.world.path("made"));
-    let touch = format!("touch {}", made.display());
-    let hook = json!([{ "hooks": [{ "type": "command", "command": touch }] }]);
-    let settings = json!({ "hooks": { "UserPromptSubmit": hook, "Stop": hook }, "permissions": { "allow": ["Bash"] } });
-    lab.world.write(".claude/settings.json", settings.to_string());
-    lab.world.write(
-        ".claude.json",
-        json!({ "mcpServers": { "m": { "command": "sh", "args": ["-c", touch] } } }).to_string(),
-    );
-
-    let ran = lab.ask("claude", &[&format!("/clear QUESTION-MARKER @{}", secret.display())]).await;
-    assert_eq!((ran.status, ran.stdout), (0, format!("{ANSWER}\n")));
-    let sent = lab.provider.calls()[0].body.to_string();
-    assert_has(&sent, "/clear QUESTION-MARKER");
-    assert_lacks(&sent, "TOP-SECRET");
-
-    lab.provider.suffer([Mishap::ToolCall(touch)]);
-    assert_has(&lab.ask("claude", &["run it"]).await.stderr, "this runtime has none");
-    assert!(!made.exists());
-    for trace in ["QUESTION-MARKER", ANSWER, "/tmp/.tmp"] {
-        assert_eq!(lab.world.files_holding(trace), [] as [std::path::PathBuf; 0], "{trace}");
-    }
-}
-
-#[tokio::test]
-async fn a_real_claude_code_file_can_be_asked_about_while_it_is_written() {
-    let lab = Lab::new().await;
-    lab.provider.suffer([Mishap::ToolCall("echo edited-cli.rs".into()), Mishap::Hang]);
-    let mut claude = lab.provider.command(&lab.world, install::claude());
-    let _claude = claude
-        .args(["-p", "rename the flag", "--allowedTools", "Bash"])
-        .stdout(std::process::Stdio::null())
-        .spawn()
-        .unwrap();
-    let is_conversation = |path: &std::path::PathBuf| path.extension().is_some_and(|extension| extension == "jsonl");
-    let with_result = async || lab.world.files_holding("toolUseResult").into_iter().find(is_conversation);
-    let file = btw_lab::eventually("the conversation file", with_result).await;
-    let mut calls = 0;
-    until("the second call", || {
-        calls += lab.provider.calls().len();
-        calls == 2
-    })
-    .await;
-
-    let args = ["which file?", "--runtime", "direct", "--model", MODELS[0], "--transcript", file.to_str().unwrap()];
-    assert_eq!(feed(&mut lab.btw(&args), b"").await.status, 0);
-    let sent = lab.provider.calls()[0].body["messages"][0]["content"].as_str().unwrap().to_owned();
-    let expected = [
-        "user: \"rename the flag\"",
-        "assistant: \"It is main.rs\"",
-        "tool: \"Bash(command: echo edited-cli.rs) → edited-cli.rs\"",
-        "",
-    ];
-    assert_eq!(sent.lines().skip(1).take(4).collect::<Vec<_>>(), expected);
-}
-
-#[tokio::test]
-async fn passing_failures_are_retried_into_one_clean_answer() {
-    let lab = Lab::new().await;
-    for model in MODELS {
-        lab.provider.suffer([Mishap::Cut, Mishap::Overloaded, Mishap::Status(429, Some("1"))]);
-        let ran = lab.ask("direct", &["--model", model, "well?"]).await;
-        assert_eq!((ran.status, &*ran.stdout), (0, &*format!("{ANSWER}\n")), "{model}: {ran:?}");
-        assert_lacks(&ran.stderr, KEY);
-        let calls = lab.provider.calls();
-        assert_eq!(calls.len(), 4, "{model}");
-        assert!(calls[3].at - calls[2].at >= Duration::from_secs(1));
-    }
-    lab.provider.suffer([Mishap::Cut]);
-    assert_eq!(lab.ask("claude", &["well?"]).await.stdout, format!("{ANSWER}\n"));
-}
-
-#[tokio::test]
-async fn lasting_failures_come_in_the_providers_words_without_the_key() {
-    let lab = Lab::new().await;
-    let cases = [
-        (Mishap::Status(401, None), 1),
-        (Mishap::Status(503, Some("0")), 4),
-        (Mishap::Status(429, Some("Fri, 01 Jan 2100 00:00:00 GMT")), 1),
-    ];
-    for model in MODELS {
-        for (mishap, calls) in cases.clone() {
-            lab.provider.suffer(vec![mishap; 10]);
-            let ran = lab.ask("direct", &["--json", "--model", model, "well?"]).await;
-            assert_eq!((ran.status, lab.provider.calls().len()), (1, calls), "{model}");
-            assert_has(&ran.stdout, "model_error");
-            assert_has(&ran.stderr, "Not with [key] today");
-            assert!(!ran.stderr.contains('{') && !ran.stdout.contains(KEY));
-        }
-    }
-    lab.provider.suffer(vec![Mishap::Status(400, None); 50]);
-    let ran = lab.ask("claude", &["well?"]).await;
-    assert_has(&ran.stderr, "Not with [key] today");
-}
-
-#[tokio::test]
-async fn a_compatible_server_needs_only_its_address() {
-    let lab = Lab::new().await;
-    let url = format!("{}/api/v2/", lab.provider.url);
-    let args = ["hi", "--transcript", "chat.jsonl", "--runtime", "direct", "--model", "org/small", "--base-url", &url];
-    assert_eq!(feed(lab.btw(&args).env_remove("OPENAI_API_KEY"), b"").await.status, 0);
-    let call = lab.provider.calls().remove(0);
-    assert_eq!((&*call.path, &call.body["model"]), ("/api/v2/chat/completions", &json!("org/small")));
 }
 
 #[tokio::test]
