@@ -1,4 +1,5 @@
-//! `btw ask --transcript` from start to exit, beside a bare run of the CLI or of curl that sends the same prompt.
+//! `btw ask --transcript` from start to exit, beside a bare run of the CLI or of curl that sends the same prompt,
+//! and `btw --runtime claude` beside the CLI making the same fork.
 
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -59,4 +60,22 @@ pub async fn run() {
         compare(&format!("direct, {size} transcript"), times[0].median(), "curl", times[1].median());
         compare(&format!("claude, {size} transcript"), times[2].median(), "claude -p", times[3].median());
     }
+    fork(&world, &provider).await;
+}
+
+async fn fork(world: &World, provider: &Provider) {
+    let claude = || provider.command(world, install::claude());
+    let id = "11111111-1111-4111-8111-111111111111";
+    time(claude().args(["-p", "rename the flag", "--session-id", id])).await;
+
+    let (mut ours, mut bare) = (Samples::default(), Samples::default());
+    for _ in 0..15 {
+        ours.0.push(time(provider.command(world, BTW).args(["--runtime", "claude", "which file?"])).await);
+        let mut claude = claude();
+        claude.args(["-p", "which file?", "--resume", id, "--fork-session", "--no-session-persistence", "--safe-mode"]);
+        claude.args([r#"--settings={"permissions":{"ask":["*"]}}"#, "--permission-prompts=none"]);
+        bare.0.push(time(&mut claude).await);
+        provider.calls();
+    }
+    compare("claude, fork", ours.median(), "claude -p --fork-session", bare.median());
 }
