@@ -164,8 +164,9 @@ impl Shared {
         // Boxed, so that a question which waits in the queue takes little memory.
         match subject {
             Subject::Codex(spec) => Box::pin(self.codex.ask(spec, question, reporter)).await,
-            Subject::Transcript(runtime, transcript) => {
-                Box::pin(transcript::ask(*runtime, transcript, question, reporter)).await
+            Subject::Claude(id, effort) => Box::pin(transcript::ask_claude_fork(id, *effort, question, reporter)).await,
+            Subject::Transcript(transcript, answerer, effort) => {
+                Box::pin(transcript::ask(answerer, *effort, transcript, question, reporter)).await
             }
         }
     }

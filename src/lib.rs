@@ -42,10 +42,11 @@ pub use btw::{Btw, Options};
 pub use codex::fuzz;
 pub use codex::{CodexOptions, Connect, History, Kept, Login, Message, Outlook, Role, Server, parse_override};
 pub use side::{
-    Activity, ActivityKind, Answer, Channel, ChannelMessage, ChildSpec, Command, Delta, Error, ErrorCode, Event,
-    Exchange, Image, InFlight, Outcome, Profile, Question, Request, RequestKind, Result, Runtime, State, Thread,
-    ToolStatus, Transcript, TranscriptError, Usage, limits,
+    Activity, ActivityKind, Answer, ApiKey, Channel, ChannelMessage, ChildSpec, Command, Delta, Error, ErrorCode,
+    Event, Exchange, Image, InFlight, Outcome, Profile, Question, Request, RequestKind, Result, Runtime, State, Thread,
+    ToolStatus, Transcript, TranscriptError, Usage, is_too_deep, limits,
 };
+pub use transcript::ClaudeCode;
 
 /// Makes a property test quick and repeatable. `PROPTEST_CASES` runs it for longer.
 #[cfg(test)]

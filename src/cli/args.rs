@@ -13,9 +13,10 @@ Examples:
   btw threads                            see which agent needs you
   btw --each what is left                ask every agent that is at work
   cargo test 2>&1 | btw why              send a log with the question
+  btw --runtime claude is it stuck       ask the Claude Code that is at work here
   btw                                    open a side chat in the terminal
 
-Exit status: 0 answered, 1 failed, 2 usage, 3 no Codex thread, 130 interrupted.";
+Exit status: 0 answered, 1 failed, 2 usage, 3 no thread, 130 interrupted.";
 
 /// A mistake in how btw was called.
 #[derive(Debug, thiserror::Error)]
@@ -96,10 +97,10 @@ pub struct AskArgs {
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Conversations that do not run on Codex")]
 pub struct TranscriptArgs {
-    /// Ask about this conversation: JSON Lines or a JSON array of messages, or a Claude Code file
+    /// Ask about this conversation: JSON Lines or a JSON array of messages, or an agent's own file
     #[arg(long, value_name = "FILE")]
     pub transcript: Option<PathBuf>,
-    /// What answers. `direct` needs --model PROVIDER/NAME
+    /// What answers. `claude` alone asks this folder's Claude Code; `direct` needs --transcript and --model
     #[arg(long)]
     pub runtime: Option<Runtime>,
     /// The provider's address, such as that of an OpenAI-compatible server
@@ -140,6 +141,9 @@ pub struct ChildArgs {
 
 #[derive(Args)]
 pub struct ThreadsArgs {
+    /// List the conversations of Claude Code instead
+    #[arg(long, value_parser = ["claude"])]
+    pub runtime: Option<String>,
     /// List the threads of every folder
     #[arg(long)]
     pub all: bool,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use btw::{Btw, ErrorCode, Question, Thread};
+use btw::{Btw, ClaudeCode, ErrorCode, Question, Thread};
 
 use super::output::note;
 
@@ -10,20 +10,26 @@ use super::output::note;
 pub async fn resolve(btw: &Btw, question: &mut Question) -> btw::Result<()> {
     question.validate()?;
     let is_whole_id = |which: &String| uuid::Uuid::try_parse(which).is_ok_and(|id| id.to_string() == *which);
-    if question.runtime.is_some() || question.thread_id.as_ref().is_some_and(is_whole_id) {
+    if question.transcript.is_some() || question.thread_id.as_ref().is_some_and(is_whole_id) {
         return Ok(());
     }
     let folder = std::env::current_dir().unwrap_or_default();
+    let is_claude = question.runtime.is_some();
     let find = async {
         match &question.thread_id {
+            Some(which) if is_claude => Ok((ClaudeCode.find_thread(&folder, which).await?, Vec::new())),
+            None if is_claude => {
+                tokio::try_join!(ClaudeCode.latest_thread(&folder), ClaudeCode.live_threads(Some(&folder)))
+            }
             Some(which) => Ok((btw.find_thread(&folder, which).await?, Vec::new())),
             None => tokio::try_join!(btw.latest_thread(&folder), btw.live_threads(Some(&folder))),
         }
     };
     let (thread, live) = in_time(question.timeout(), find).await?;
     note(&format!("Asking thread {}", label(&thread)));
+    let or_all = if is_claude { "" } else { ", or all with --each" };
     for other in live.iter().filter(|other| other.id != thread.id) {
-        note(&format!("Also live: {}. Ask it with -t {}, or all with --each.", label(other), other.short_id()));
+        note(&format!("Also live: {}. Ask it with -t {}{or_all}.", label(other), other.short_id()));
     }
     question.thread_id = Some(thread.id);
     Ok(())

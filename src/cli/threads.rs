@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
-use btw::{Btw, Thread};
+use btw::{Btw, ClaudeCode, Thread};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use textwrap::core::display_width;
@@ -19,10 +19,13 @@ const FIXED_COLUMNS: usize = 28;
 
 pub async fn run(btw: &Btw, args: ThreadsArgs) -> Result<()> {
     let folder = if args.all { None } else { Some(std::env::current_dir()?) };
-    let threads = btw.threads(folder.as_deref(), args.limit).await?;
+    let (kind, threads) = match args.runtime {
+        Some(_) => ("Claude Code conversation", ClaudeCode.threads(folder.as_deref(), args.limit).await?),
+        None => ("Codex thread", btw.threads(folder.as_deref(), args.limit).await?),
+    };
     if threads.is_empty() {
-        let elsewhere = if args.all { "" } else { ", or see other folders with `btw threads --all`" };
-        note(&format!("There is no Codex thread here yet. Send a normal message first{elsewhere}."));
+        let elsewhere = if args.all { "" } else { ", or see other folders with --all" };
+        note(&format!("There is no {kind} here yet. Send a normal message first{elsewhere}."));
     }
     print(&threads, &args)
 }

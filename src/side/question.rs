@@ -21,14 +21,16 @@ pub struct Question {
     pub text: String,
     /// Data that goes with the question, such as a log. The model gets it quoted.
     pub attachment: Option<String>,
-    /// The Codex thread to ask about.
+    /// The Codex thread to ask about, or with the `claude` runtime a Claude Code conversation.
     pub thread_id: Option<String>,
-    /// What answers instead of Codex, for a conversation that has a `transcript` and no thread.
+    /// What answers instead of Codex, for a `transcript` or a Claude Code conversation.
     pub runtime: Option<Runtime>,
     /// The conversation, for a `runtime`.
     pub transcript: Option<Transcript>,
-    /// Where a `runtime` finds its provider, if not at the usual address. The provider's key is sent there.
+    /// Where a `runtime` finds its provider, if not at the usual address. The key is sent there.
     pub base_url: Option<String>,
+    /// The key for the `direct` runtime, instead of any from the environment.
+    pub api_key: Option<ApiKey>,
     /// Names this question in its events. Made up if missing.
     pub run_id: Option<String>,
     /// The caller's name for the conversation, repeated in the result.
@@ -65,16 +67,41 @@ pub struct Question {
     pub timeout_ms: Option<u64>,
 }
 
-/// What answers a question about a [`Transcript`].
+/// What answers instead of Codex.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Runtime {
-    /// One fresh run of the Claude Code CLI
+    /// The Claude Code CLI: a fork of one of its conversations, or a fresh run on a transcript
     Claude,
     /// One streaming call to a model provider
     Direct,
+}
+
+/// A provider's key. Make one with `.into()`. It is never printed.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(transparent)]
+#[cfg_attr(not(feature = "direct"), allow(dead_code))]
+pub struct ApiKey(String);
+
+impl ApiKey {
+    #[cfg(feature = "direct")]
+    pub(crate) fn reveal(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<T: Into<String>> From<T> for ApiKey {
+    fn from(key: T) -> Self {
+        Self(key.into())
+    }
+}
+
+impl std::fmt::Debug for ApiKey {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("[key]")
+    }
 }
 
 /// An earlier side question and its answer.

@@ -1,6 +1,5 @@
 //! A result as labelled messages for a chat channel, in its markup and within its limit.
 
-mod markdown;
 mod markup;
 mod packer;
 mod spans;
@@ -8,10 +7,9 @@ mod spans;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::markdown::is_too_deep;
 use self::packer::Packer;
 use self::spans::Style;
-use super::excerpt;
+use super::{excerpt, is_too_deep};
 
 /// Enough for a label such as `<b>BTW failed (10000/10000)</b>` and its newline.
 const LABEL_ROOM: usize = 40;

@@ -5,6 +5,7 @@ mod conversation;
 mod gemini_cli;
 mod json;
 mod messages;
+mod model;
 mod records;
 mod snapshot;
 
@@ -16,9 +17,13 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+pub(crate) use self::claude_code::UserRecord;
 pub(crate) use self::json::parse_json;
+pub(crate) use self::messages::{describe_call, text_of};
+pub(crate) use self::model::{Answerer, Effort, Model, Provider};
 use self::snapshot::Snapshot;
-use crate::side::{Error, limits};
+use crate::side::boundary::{self, Message, Role};
+use crate::side::{ActivityKind, Error, MainTask, Question, Reporter, limits};
 
 /// A conversation, cut down to what a side question needs. In JSON it is an array of messages, or the text of a file.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -61,13 +66,20 @@ impl Transcript {
         self.0.is_empty
     }
 
-    pub(crate) fn text(&self) -> &str {
-        &self.0.text
-    }
-
-    /// What was left out, for the user.
-    pub(crate) fn omissions(&self) -> &[String] {
-        &self.0.omissions
+    /// All that a model gets for `question`. The caller is told what was left out.
+    pub(crate) fn messages<'a>(
+        &'a self,
+        main_task: Option<&MainTask>,
+        question: &'a Question,
+        reporter: &Reporter,
+    ) -> Vec<Message<'a>> {
+        for omission in &self.0.omissions {
+            reporter.activity(ActivityKind::Notice, omission.clone());
+        }
+        let mut messages = vec![Message::new(Role::User, &self.0.text)];
+        messages.extend(boundary::preamble(question, main_task));
+        messages.push(boundary::question(question));
+        messages
     }
 }
 

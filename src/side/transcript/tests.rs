@@ -8,7 +8,7 @@ fn lines(records: &[Value]) -> String {
 
 /// The snapshot's lines after its heading.
 fn read(file: impl AsRef<[u8]>) -> Vec<String> {
-    Transcript::read(file.as_ref()).unwrap().text().lines().skip(1).map(str::to_owned).collect()
+    Transcript::read(file.as_ref()).unwrap().0.text.lines().skip(1).map(str::to_owned).collect()
 }
 
 fn say(role: &str, content: impl Into<Value>) -> Value {
@@ -151,7 +151,7 @@ fn half_an_emoji_costs_only_itself() {
         assert_eq!(read(&file), [expected]);
     }
     let as_text = r#""{\"role\":\"user\",\"content\":\"cut \ud83d\"}""#;
-    assert!(serde_json::from_str::<Transcript>(as_text).unwrap().text().ends_with("cut �\""));
+    assert!(serde_json::from_str::<Transcript>(as_text).unwrap().0.text.ends_with("cut �\""));
 }
 
 #[test]
@@ -164,7 +164,7 @@ fn a_torn_line_is_skipped_and_named() {
         let kept = read(&file);
         assert!(kept[0].starts_with("Part of the transcript was skipped: line 2 is not valid JSON"), "{kept:?}");
         assert_eq!(kept[1..], [r#"user: "before""#, r#"user: "after""#]);
-        assert_eq!(Transcript::read(&file[..]).unwrap().omissions(), &kept[..1]);
+        assert_eq!(Transcript::read(&file[..]).unwrap().0.omissions, &kept[..1]);
     }
 }
 

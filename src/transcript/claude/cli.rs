@@ -12,7 +12,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStdin, Command};
 
 use super::launch::Launch;
-use super::output::Output;
+use super::output::{Output, is_last};
 use crate::lines::{self, Line};
 use crate::process::Process;
 use crate::side::boundary::{Message, Role, quote};
@@ -45,17 +45,24 @@ impl Cli {
         Ok(Self { name, process, stdin, lines: Box::pin(lines::read(stdout, limits::LINE)), scratch })
     }
 
-    /// The settings that really apply, from every source. Asking for them calls no model.
-    pub async fn settings(&mut self) -> Option<Value> {
+    /// The settings that really apply, from every source, or null if the CLI does not tell. This calls no model.
+    pub async fn settings(&mut self) -> Result<Value> {
         let request = json!({ "type": "control_request", "request_id": "1", "request": { "subtype": "get_settings" } });
-        self.stdin.write_all(format!("{request}\n").as_bytes()).await.ok()?;
-        while let Line::Whole(line) = self.lines.next().await? {
-            let mut line: Value = parse_json(&line).unwrap_or_default();
+        // A program that has ended already may have said why.
+        self.stdin.write_all(format!("{request}\n").as_bytes()).await.ok();
+        while let Some(Line::Whole(line)) = self.lines.next().await {
+            let line: Value = parse_json(&line).unwrap_or_default();
             if line["type"] == "control_response" {
-                return line.pointer_mut("/response/response").map(Value::take);
+                return Ok(line["response"]["response"].clone());
+            }
+            // It refuses the conversation, as it does one of another account.
+            if is_last(&line) {
+                let words = line["errors"][0].as_str().or(line["result"].as_str()).unwrap_or("it gave no reason");
+                let words = excerpt(&without_keys(words, None), 600);
+                return Err(Error::unavailable(format!("Claude Code cannot open this conversation: {words}")));
             }
         }
-        None
+        Ok(Value::Null)
     }
 
     pub async fn ask(self, messages: &[Message<'_>], reporter: &mut Reporter) -> Result<()> {

@@ -1,4 +1,12 @@
-//! Where Claude Code sends a conversation.
+//! Makes sure that a conversation goes only where its own Claude Code sends it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::home::Owner;
+use super::parent::Parent;
+use crate::side::{Error, Result, parse_json};
 
 pub(super) const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 /// Each cloud's name in a conversation file, and the variable that selects it.
@@ -10,3 +18,125 @@ pub(super) const CLOUDS: [(&str, &str); 6] = [
     ("anthropicAws", "CLAUDE_CODE_USE_ANTHROPIC_AWS"),
     ("anthropicGoogleCloud", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD"),
 ];
+const CUSTOM: &str = "customEndpoint";
+
+/// The variables that choose an endpoint, as far as they are set.
+#[derive(Default)]
+struct Endpoint(BTreeMap<String, String>);
+
+/// `settings` are those that the CLI which is about to be asked reports.
+pub(super) fn check(parent: &Parent, settings: &Value) -> Result<()> {
+    let mut ours = Endpoint::default();
+    std::env::vars_os().for_each(|(name, value)| ours.set(&name.to_string_lossy(), &value.to_string_lossy()));
+    ours.apply(&settings["effective"]);
+
+    let owner = parent.owner.as_ref().filter(|owner| !owner.process.env.is_empty());
+    if let Some(owner) = owner {
+        let theirs = Endpoint::of(owner, settings)?;
+        let mut names = theirs.0.keys().chain(ours.0.keys());
+        // The values are not shown, since an address may hold a password.
+        return names.find(|name| theirs.0.get(*name) != ours.0.get(*name)).map_or(Ok(()), |name| {
+            let cause = format!("this conversation's Claude Code runs with another {name}");
+            Err(Error::unsafe_fork(cause, "Give btw the same value and key, and ask again."))
+        });
+    }
+    match parent.progress.route.as_deref() {
+        Some(route) if !ours.may_be(route) => Err(Error::unsafe_fork(
+            format!("this conversation went to another kind of provider ({route}) than Claude Code would use now"),
+            &format!("Set {BASE_URL} or CLAUDE_CODE_USE_* as they were for it, and ask again."),
+        )),
+        _ => Ok(()),
+    }
+}
+
+impl Endpoint {
+    fn of(owner: &Owner, settings: &Value) -> Result<Self> {
+        let mut endpoint = Self::default();
+        for (name, value) in &owner.process.env {
+            endpoint.set(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        let sources = settings["sources"].as_array().map_or(&[][..], Vec::as_slice);
+        let source = |name: &str| sources.iter().find(|source| source["source"] == format!("{name}Settings"));
+        let loaded = option(owner, "--setting-sources").unwrap_or("user,project,local");
+        for file in ["user", "project", "local"].into_iter().filter(|name| loaded.contains(name)).filter_map(source) {
+            endpoint.apply(&file["settings"]);
+        }
+        if let Some(given) = option(owner, "--settings") {
+            let from_file = || parse_json(&std::fs::read(owner.session.cwd.join(given)).ok()?).ok();
+            let unreadable = || {
+                let cause = "the --settings of this conversation's Claude Code cannot be read, and may name a provider";
+                Error::unsafe_fork(cause, "Pass the conversation's file with --transcript instead.")
+            };
+            endpoint.apply(&parse_json(given.as_bytes()).ok().or_else(from_file).ok_or_else(unreadable)?);
+        }
+        if let Some(policy) = source("policy") {
+            endpoint.apply(&policy["settings"]);
+        }
+        Ok(endpoint)
+    }
+
+    fn apply(&mut self, settings: &Value) {
+        for (name, value) in settings["env"].as_object().into_iter().flatten() {
+            self.set(name, &value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        }
+    }
+
+    fn set(&mut self, name: &str, value: &str) {
+        let value = value.trim().trim_end_matches('/');
+        let value = if CLOUDS.iter().any(|(_, switch)| *switch == name) {
+            ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()).then_some("1")
+        } else if name.starts_with("ANTHROPIC_") && (name.ends_with("_BASE_URL") || name.ends_with("_SOCKET")) {
+            Some(value).filter(|url| !["", "https://api.anthropic.com"].contains(url))
+        } else {
+            return;
+        };
+        match value {
+            Some(value) => self.0.insert(name.to_owned(), value.to_owned()),
+            None => self.0.remove(name),
+        };
+    }
+
+    /// Whether this can be the kind of provider that a conversation file calls `route`. The file holds no address.
+    fn may_be(&self, route: &str) -> bool {
+        let cloud = CLOUDS.iter().find(|(_, switch)| self.0.contains_key(*switch)).map(|(name, _)| *name);
+        match cloud {
+            Some(_) if route == CUSTOM => self.0.keys().any(|name| name.ends_with("_BASE_URL")),
+            Some(cloud) => route == cloud,
+            None if self.0.contains_key(BASE_URL) => route == CUSTOM,
+            None => route != CUSTOM && CLOUDS.iter().all(|(name, _)| *name != route),
+        }
+    }
+}
+
+/// The last value that the owner's command line gives to `flag`.
+fn option<'a>(owner: &'a Owner, flag: &str) -> Option<&'a str> {
+    let args = &owner.process.args;
+    args.iter().enumerate().rev().find_map(|(index, arg)| match arg.strip_prefix(flag)? {
+        "" => Some(args.get(index + 1).map_or("", String::as_str)),
+        rest => rest.strip_prefix('='),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_recorded_route_fits_only_its_own_kind_of_provider() {
+        let cases = [
+            (json!({}), "anthropic"),
+            (json!({ BASE_URL: "https://api.anthropic.com/", "CLAUDE_CODE_USE_VERTEX": "0" }), "anthropic"),
+            (json!({ BASE_URL: "http://localhost:4000" }), CUSTOM),
+            (json!({ "CLAUDE_CODE_USE_BEDROCK": true }), "bedrock"),
+        ];
+        for (variables, fitting) in cases {
+            let mut endpoint = Endpoint::default();
+            endpoint.apply(&json!({ "env": variables }));
+            for route in ["anthropic", CUSTOM, "bedrock", "vertex"] {
+                assert_eq!(endpoint.may_be(route), route == fitting, "{variables} and {route}");
+            }
+        }
+    }
+}

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::endpoint::{BASE_URL, CLOUDS};
-use crate::transcript::model::Effort;
+use crate::side::{ActivityKind, Effort, Question, Reporter};
 
 const STREAMING: [&str; 5] =
     ["--print", "--input-format=stream-json", "--output-format=stream-json", "--include-partial-messages", "--verbose"];
@@ -29,7 +29,17 @@ pub(super) struct Launch<'a> {
     pub base_url: Option<&'a str>,
 }
 
-impl Launch<'_> {
+impl<'a> Launch<'a> {
+    /// A fresh run with what `question` asks for. The caller is told of an effort that may not be met.
+    pub fn asked(effort: Option<Effort>, question: &'a Question, reporter: &Reporter) -> Self {
+        if effort == Some(Effort::None) {
+            let notice = "Claude Code cannot turn off every model's thinking. Where it cannot, the effort is low.";
+            reporter.activity(ActivityKind::Notice, notice.into());
+        }
+        let model = question.model.as_deref().map(|model| model.strip_prefix("anthropic/").unwrap_or(model));
+        Self { model, effort, base_url: question.base_url.as_deref(), ..Self::default() }
+    }
+
     /// Sets up `command`, with its temporary files in the empty folder `scratch`.
     pub fn prepare(&self, command: &mut Command, scratch: &Path) -> io::Result<()> {
         command.args(STREAMING).args(NO_TRACE);
@@ -41,7 +51,7 @@ impl Launch<'_> {
             Some(project) => command.current_dir(project),
             None => command.current_dir(scratch).arg("--setting-sources=user"),
         };
-        command.args(self.model.map(|model| format!("--model={}", model.strip_prefix("anthropic/").unwrap_or(model))));
+        command.args(self.model.map(|model| format!("--model={model}")));
         if self.effort == Some(Effort::None) {
             command.arg("--thinking=disabled");
         }

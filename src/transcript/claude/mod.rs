@@ -1,27 +1,31 @@
-//! The Claude Code CLI.
+//! Claude Code: a fresh run of its CLI on a transcript, or a fork of one of its conversations.
 
 mod cli;
+mod conversations;
 mod endpoint;
+mod fork;
+mod home;
 mod launch;
 mod output;
+mod parent;
+#[allow(clippy::duplicate_mod, reason = "a project's folders are the same for every runtime")]
+#[path = "../../codex/threads/project.rs"]
+mod project;
+mod record;
 
 use self::cli::Cli;
+pub use self::conversations::ClaudeCode;
+pub(crate) use self::fork::ask as ask_fork;
 use self::launch::Launch;
-use super::model::Effort;
 use crate::side::boundary::Message;
-use crate::side::{ActivityKind, Question, Reporter, Result};
+use crate::side::{Effort, Question, Reporter, Result};
 
 /// One fresh run without tools.
-pub(super) async fn run(
+pub(super) async fn ask_afresh(
     effort: Option<Effort>,
     question: &Question,
     messages: &[Message<'_>],
     reporter: &mut Reporter,
 ) -> Result<()> {
-    if effort == Some(Effort::None) {
-        let notice = "Claude Code cannot turn off every model's thinking. Where it cannot, the effort is low.";
-        reporter.activity(ActivityKind::Notice, notice.into());
-    }
-    let (model, base_url) = (question.model.as_deref(), question.base_url.as_deref());
-    Cli::start(&Launch { model, effort, base_url, ..Launch::default() })?.ask(messages, reporter).await
+    Cli::start(&Launch::asked(effort, question, reporter))?.ask(messages, reporter).await
 }

@@ -18,6 +18,11 @@ pub(super) struct Output {
     message_id: String,
 }
 
+/// Whether `line` ends the run. A fork of a conversation with background tasks begins with an empty turn of its own.
+pub(super) fn is_last(line: &Value) -> bool {
+    line["type"] == "result" && !(line["origin"]["kind"] == "task-notification" && line["num_turns"] == 0)
+}
+
 impl Output {
     /// Reports one line, and breaks at the last.
     pub fn report(&mut self, line: &Value, reporter: &mut Reporter) -> Result<ControlFlow<()>> {
@@ -37,6 +42,7 @@ impl Output {
                 let refusal = format!("{} was refused: no tool runs in this side question.", text("/tool_name"));
                 reporter.activity(ActivityKind::Notice, refusal);
             }
+            ("result", _) if !is_last(line) => {}
             ("result", "success") if line["is_error"] != true => {
                 reporter.spent(usage(&line["usage"]));
                 let last = if self.blocks.ends_with(text("/result")) { &self.blocks } else { text("/result") };

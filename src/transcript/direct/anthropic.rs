@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::api::{Api, Reply, Turn, thinking_budget};
+use crate::side::Effort;
 use crate::transcript::anthropic::{content, usage};
-use crate::transcript::model::Effort;
 
 /// The API wants a limit. Every model from Claude 3.7 on allows this one, and it is above every thinking budget.
 const MAX_TOKENS: u32 = 32_000;

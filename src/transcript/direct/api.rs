@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use crate::side::boundary::{Message, Role};
-use crate::side::{Image, Usage};
-use crate::transcript::model::Effort;
+use crate::side::{Effort, Image, Usage};
 
 pub(super) trait Api: Sync {
     /// Where to post, below the base URL `base`.

@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::api::{Api, Ending, Reply, Turn, count, thinking_budget};
-use crate::side::Usage;
-use crate::transcript::model::Effort;
+use crate::side::{Effort, Usage};
 
 pub(super) struct GenerateContent;
 

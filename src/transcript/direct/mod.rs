@@ -18,9 +18,8 @@ use self::api::Turn;
 use self::failure::Failure;
 use self::target::Target;
 use super::keys::without_keys;
-use super::model::{Effort, Model};
 use crate::side::boundary::Message;
-use crate::side::{Error, Question, Reporter, Result};
+use crate::side::{Effort, Error, Model, Question, Reporter, Result};
 
 const RETRIES: usize = 3;
 /// A provider that wants a longer pause than this is reported at once.

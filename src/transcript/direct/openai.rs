@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::api::{Api, Reply, Turn, count};
-use crate::side::Usage;
-use crate::transcript::model::Effort;
+use crate::side::{Effort, Usage};
 
 /// OpenAI's own word, and those of compatible servers.
 const NATURAL_ENDS: [&str; 5] = ["stop", "eos", "eos_token", "end_turn", "stop_sequence"];

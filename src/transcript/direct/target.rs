@@ -4,9 +4,8 @@ use super::anthropic::Messages;
 use super::api::Api;
 use super::gemini::GenerateContent;
 use super::openai::ChatCompletions;
-use crate::side::{Error, Question, Result};
+use crate::side::{Error, Model, Provider, Question, Result};
 use crate::transcript::keys::{self, variable};
-use crate::transcript::model::{Model, Provider};
 
 pub(super) struct Target {
     pub api: &'static dyn Api,
@@ -52,10 +51,9 @@ impl Target {
     pub fn find(model: &Model, question: &Question) -> Result<Self> {
         let Defaults { api, key_variables, url_variables, url } = defaults(model.provider);
         let base = question.base_url.clone().or_else(|| variable(url_variables));
-        let key = variable(key_variables).or_else(|| variable(keys::ANY_OTHER).filter(|_| question.base_url.is_some()));
-        if model.provider == Provider::Compatible && base.is_none() {
-            return Err(Error::unavailable("Name the model as openai/NAME, or give its server's base URL."));
-        }
+        let given = question.api_key.as_ref().map(|key| key.reveal().trim().to_owned());
+        let for_any_server = || variable(keys::ANY_OTHER).filter(|_| question.base_url.is_some());
+        let key = given.or_else(|| variable(key_variables)).or_else(for_any_server).filter(|key| !key.is_empty());
         if key.is_none() && base.is_none() {
             let (name, wanted) = (&model.name, key_variables.join(" or "));
             return Err(Error::unavailable(format!("There is no key for {name}. Set {wanted}, then ask again.")));

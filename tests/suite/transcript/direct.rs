@@ -153,3 +153,22 @@ async fn each_way_for_a_stream_to_end_is_asked_once_and_told_as_it_was() {
         assert_has(&ran.stderr, told);
     }
 }
+
+#[tokio::test]
+async fn a_library_caller_passes_a_key_that_is_never_shown() {
+    let lab = Lab::new().await;
+    let question = btw::Question {
+        text: "well?".into(),
+        runtime: Some(btw::Runtime::Direct),
+        transcript: Some(btw::Transcript::read(&br#"[{"role":"user","content":"a task"}]"#[..]).unwrap()),
+        model: Some(MODELS[1].into()),
+        base_url: Some(lab.provider.url.clone()),
+        api_key: Some(KEY.into()),
+        ..Default::default()
+    };
+    assert_lacks(&format!("{question:?}"), KEY);
+    lab.provider.suffer([Mishap::Status(401, None)]);
+    let told = hear(btw(&lab.world).ask(question)).await;
+    assert_has(told.error(btw::ErrorCode::ModelError), "Not with [key] today");
+    assert_eq!(key_of(&lab.only_call()), Some(KEY));
+}

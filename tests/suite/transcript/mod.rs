@@ -3,6 +3,7 @@
 mod claude;
 mod direct;
 mod files;
+mod fork;
 
 use std::sync::atomic::Ordering;
 
@@ -119,8 +120,8 @@ async fn what_is_missing_is_named_and_no_model_is_called() {
     let cases = [
         ("chat.jsonl --runtime direct", 2, "--model"),
         ("chat.jsonl", 2, "--runtime"),
-        ("chat.jsonl --runtime direct --model small", 1, "openai/NAME"),
-        ("chat.jsonl --runtime direct --model openai/x --effort heroic", 1, "medium"),
+        ("chat.jsonl --runtime direct --model small", 2, "openai/NAME"),
+        ("chat.jsonl --runtime direct --model openai/x --effort heroic", 2, "medium"),
         ("chat.jsonl --runtime claude", 1, "npm install -g @anthropic-ai/claude-code"),
         ("absent.jsonl --runtime claude", 2, "absent.jsonl"),
         ("notes.txt --runtime claude", 2, "line 1 is not valid JSON"),

@@ -1,5 +1,12 @@
 //! The model and the reasoning effort that a question names, for the runtimes that must understand them.
 
+/// What answers a question about a transcript.
+#[derive(Debug)]
+pub(crate) enum Answerer {
+    Claude,
+    Direct(Model),
+}
+
 /// Whose key and address a model takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Provider {
