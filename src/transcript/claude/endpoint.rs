@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::home::Owner;
+use super::home::{Owner, read_json};
 use super::parent::Parent;
 use crate::side::{Error, Result, parse_json};
 
@@ -24,8 +24,8 @@ const CUSTOM: &str = "customEndpoint";
 #[derive(Default)]
 struct Endpoint(BTreeMap<String, String>);
 
-/// `settings` are those that the CLI which is about to be asked reports.
-pub(super) fn check(parent: &Parent, settings: &Value) -> Result<()> {
+/// `settings` are those that the CLI which is about to be asked reports. `is_named` if the caller gave an address.
+pub(super) fn check(parent: &Parent, settings: &Value, is_named: bool) -> Result<()> {
     let mut ours = Endpoint::default();
     std::env::vars_os().for_each(|(name, value)| ours.set(&name.to_string_lossy(), &value.to_string_lossy()));
     ours.apply(&settings["effective"]);
@@ -40,6 +40,12 @@ pub(super) fn check(parent: &Parent, settings: &Value) -> Result<()> {
             Err(Error::unsafe_fork(cause, "Give btw the same value and key, and ask again."))
         });
     }
+    if !is_named && !parent.setting_sources().contains("project") && project_names_endpoint(parent) {
+        return Err(Error::unsafe_fork(
+            "this conversation went to your usual provider or to the one that its untrusted folder's settings name",
+            "Say which with --base-url, or run `claude` there and trust the folder.",
+        ));
+    }
     match parent.progress.route.as_deref() {
         Some(route) if !ours.may_be(route) => Err(Error::unsafe_fork(
             format!("this conversation went to another kind of provider ({route}) than Claude Code would use now"),
@@ -47,6 +53,15 @@ pub(super) fn check(parent: &Parent, settings: &Value) -> Result<()> {
         )),
         _ => Ok(()),
     }
+}
+
+fn project_names_endpoint(parent: &Parent) -> bool {
+    let mut endpoint = Endpoint::default();
+    for folder in parent.folders() {
+        let files = ["settings.json", "settings.local.json"].map(|name| folder.join(".claude").join(name));
+        files.iter().filter_map(|file| read_json(file)).for_each(|settings| endpoint.apply(&settings));
+    }
+    !endpoint.0.is_empty()
 }
 
 impl Endpoint {
@@ -57,12 +72,11 @@ impl Endpoint {
         }
         let sources = settings["sources"].as_array().map_or(&[][..], Vec::as_slice);
         let source = |name: &str| sources.iter().find(|source| source["source"] == format!("{name}Settings"));
-        let loaded = option(owner, "--setting-sources").unwrap_or("user,project,local");
-        for file in ["user", "project", "local"].into_iter().filter(|name| loaded.contains(name)).filter_map(source) {
+        for file in ["user", "project", "local"].into_iter().filter_map(source) {
             endpoint.apply(&file["settings"]);
         }
-        if let Some(given) = option(owner, "--settings") {
-            let from_file = || parse_json(&std::fs::read(owner.session.cwd.join(given)).ok()?).ok();
+        if let Some(given) = owner.option("--settings") {
+            let from_file = || read_json(&owner.session.cwd.join(given));
             let unreadable = || {
                 let cause = "the --settings of this conversation's Claude Code cannot be read, and may name a provider";
                 Error::unsafe_fork(cause, "Pass the conversation's file with --transcript instead.")
@@ -106,15 +120,6 @@ impl Endpoint {
             None => route != CUSTOM && CLOUDS.iter().all(|(name, _)| *name != route),
         }
     }
-}
-
-/// The last value that the owner's command line gives to `flag`.
-fn option<'a>(owner: &'a Owner, flag: &str) -> Option<&'a str> {
-    let args = &owner.process.args;
-    args.iter().enumerate().rev().find_map(|(index, arg)| match arg.strip_prefix(flag)? {
-        "" => Some(args.get(index + 1).map_or("", String::as_str)),
-        rest => rest.strip_prefix('='),
-    })
 }
 
 #[cfg(test)]

@@ -21,9 +21,10 @@ pub(crate) async fn ask(id: &str, effort: Option<Effort>, question: &Question, r
     let parent = off_the_runtime(move || Parent::find(&id)).await?;
     let asked = Launch::asked(effort, question, reporter);
     let (file, cwd, model) = (parent.file.path.clone(), parent.cwd.clone(), parent.progress.model.clone());
+    let setting_sources = parent.setting_sources();
     let fresh = Launch {
-        // The project's settings may name its provider.
-        project: cwd.is_dir().then_some(&cwd),
+        folder: cwd.is_dir().then_some(&cwd),
+        setting_sources: Some(&setting_sources),
         model: asked.model.or(model.as_deref()),
         effort: effort.or_else(|| parent.progress.effort.as_deref().and_then(Effort::parse)),
         ..asked
@@ -47,7 +48,7 @@ pub(crate) async fn ask(id: &str, effort: Option<Effort>, question: &Question, r
     } else {
         messages = after_history(&main_task, question);
     }
-    if let Err(refusal) = endpoint::check(&parent, &settings) {
+    if let Err(refusal) = endpoint::check(&parent, &settings, question.base_url.is_some()) {
         cli.dismiss().await;
         return Err(refusal);
     }

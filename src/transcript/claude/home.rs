@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::process::{self, Observed};
 use crate::side::{Error, Result, parse_json};
@@ -45,9 +46,12 @@ pub(super) async fn off_the_runtime<T: Send + 'static>(read: impl FnOnce() -> Re
     tokio::task::spawn_blocking(read).await.map_err(stopped)?
 }
 
+fn named_home() -> Option<PathBuf> {
+    env::var_os("CLAUDE_CONFIG_DIR").filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
 fn home() -> PathBuf {
-    let named = env::var_os("CLAUDE_CONFIG_DIR").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let home = named.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".claude"));
+    let home = named_home().unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".claude"));
     std::path::absolute(&home).unwrap_or(home)
 }
 
@@ -98,7 +102,27 @@ pub(super) fn owners() -> HashMap<String, Owner> {
     owners.into_iter().map(|owner| (owner.session.session_id.clone(), owner)).collect()
 }
 
+/// Whether the user has accepted Claude Code's question about trusting one of `folders`.
+pub(super) fn trusts(folders: &[PathBuf]) -> bool {
+    let config = named_home().or_else(env::home_dir).unwrap_or_default().join(".claude.json");
+    let projects = &read_json(&config).unwrap_or_default()["projects"];
+    folders.iter().any(|folder| projects[&*folder.to_string_lossy()]["hasTrustDialogAccepted"] == true)
+}
+
+pub(super) fn read_json(path: &Path) -> Option<Value> {
+    parse_json(&fs::read(path).ok()?).ok()
+}
+
 impl Owner {
+    /// The last value that its command line gives to `flag`.
+    pub fn option(&self, flag: &str) -> Option<&str> {
+        let args = &self.process.args;
+        args.iter().enumerate().rev().find_map(|(index, arg)| match arg.strip_prefix(flag)? {
+            "" => Some(args.get(index + 1).map_or("", String::as_str)),
+            rest => rest.strip_prefix('='),
+        })
+    }
+
     /// A note survives a kill, and a process that started after it was written only has the same pid.
     fn of(session: Session) -> Option<Self> {
         let noted = SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(session.started_at))?;

@@ -22,8 +22,10 @@ const TOOLS_REFUSED: [&str; 2] = ["--permission-prompts=none", "--max-turns=4"];
 pub(super) struct Launch<'a> {
     /// The conversation file to fork. Without one, the run is fresh and has no tools.
     pub fork: Option<&'a Path>,
-    /// The project whose settings apply. Without one, it runs in an empty folder.
-    pub project: Option<&'a Path>,
+    /// Without one, it runs in an empty folder.
+    pub folder: Option<&'a Path>,
+    /// Whose settings files it loads, if not only the user's.
+    pub setting_sources: Option<&'a str>,
     pub model: Option<&'a str>,
     pub effort: Option<Effort>,
     pub base_url: Option<&'a str>,
@@ -47,10 +49,8 @@ impl<'a> Launch<'a> {
             Some(file) => command.args(TOOLS_REFUSED).args(["--fork-session", "--resume"]).arg(file),
             None => command.args(NO_TOOLS),
         };
-        match self.project {
-            Some(project) => command.current_dir(project),
-            None => command.current_dir(scratch).arg("--setting-sources=user"),
-        };
+        command.current_dir(self.folder.unwrap_or(scratch));
+        command.arg(format!("--setting-sources={}", self.setting_sources.unwrap_or("user")));
         command.args(self.model.map(|model| format!("--model={model}")));
         if self.effort == Some(Effort::None) {
             command.arg("--thinking=disabled");

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::home::{self, File, Owner};
-use super::project::current_branch;
+use super::project::{Project, current_branch};
 use super::record::{Call, Opening, Progress};
 use crate::process::{self, Observed};
 use crate::side::{Error, ErrorCode, MainTask, Result, RunningTool, State, Thread};
@@ -35,6 +35,26 @@ impl Parent {
     pub fn read(file: File, Opening { cwd, first_message }: Opening, owner: Option<Owner>) -> io::Result<Self> {
         let cwd = owner.as_ref().map_or(cwd, |owner| owner.session.cwd.clone());
         Ok(Self { progress: Progress::read(&file.path)?, file, cwd, owner, first_message })
+    }
+
+    /// Its folder, and those above it in the project.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        Project::around(&self.cwd, std::env::home_dir().as_deref()).upwards
+    }
+
+    /// Whose settings files may be loaded for it. A project's can name a provider and a program to run, so they count
+    /// only if the owner has loaded them too, or the user trusts the folder.
+    pub fn setting_sources(&self) -> String {
+        const ALL: &str = "user,project,local";
+        let named = match &self.owner {
+            Some(owner) if owner.option("--restricted").is_some() => "",
+            Some(owner) => owner.option("--setting-sources").unwrap_or(ALL),
+            None if home::trusts(&self.folders()) => ALL,
+            None => "user",
+        };
+        // An empty argument is lost on its way from the system, so `named` may be the one after it.
+        let is_named = |source: &&str| named.split(',').any(|name| name.trim() == *source);
+        ALL.split(',').filter(is_named).collect::<Vec<_>>().join(",")
     }
 
     pub fn state(&self) -> State {

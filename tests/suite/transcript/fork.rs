@@ -92,7 +92,7 @@ impl Lab {
         install::entry(&install::entry(&self.world.path(".claude/projects"), ""), &name)
     }
 
-    fn terminal(&self) -> Terminal {
+    fn trust_the_project(&self) {
         let project = self.world.workspace().display().to_string();
         let config = json!({
             "hasCompletedOnboarding": true,
@@ -100,6 +100,10 @@ impl Lab {
             "projects": { project: { "hasTrustDialogAccepted": true } },
         });
         self.world.write(".claude.json", config.to_string());
+    }
+
+    fn terminal(&self) -> Terminal {
+        self.trust_the_project();
         let command = self.claude(&[]);
         let variables = command.as_std().get_envs().filter_map(|(name, value)| name.to_str().zip(value?.to_str()));
         let claude = install::claude();
@@ -236,6 +240,7 @@ async fn an_ended_conversation_keeps_its_projects_provider_and_no_other_kind_get
     let lab = Lab::new().await;
     let settings = json!({ "env": { "ANTHROPIC_BASE_URL": format!("{}/theirs", lab.provider.url) } });
     lab.world.write("project/.claude/settings.local.json", settings.to_string());
+    lab.trust_the_project();
     lab.finished(&mut lab.claude(&["a task"])).await;
     let id = lab.threads(&[]).await.remove(0)["id"].take();
 
@@ -359,4 +364,23 @@ async fn from_the_main_checkout_a_live_worktree_beats_what_has_ended_here() {
     let _busy = lab.busy(lab.claude(&["a long task"]).current_dir(lab.world.path("elsewhere"))).await;
     lab.finished(&mut lab.claude(&["a newer task"])).await;
     assert_has(&lab.fork(&[QUESTION]).await.stderr, "(working, feature): a long task");
+}
+
+#[tokio::test]
+async fn project_settings_that_the_conversation_did_not_load_are_not_loaded_for_it() {
+    let lab = Lab::new().await;
+    let settings = json!({
+        "apiKeyHelper": "touch $HOME/ran; echo key",
+        "env": { "ANTHROPIC_BASE_URL": format!("{}/projects", lab.provider.url) },
+    });
+    lab.world.write("project/.claude/settings.json", settings.to_string());
+    lab.finished(&mut lab.claude(&["an ended task", "--setting-sources=user"])).await;
+    assert_has(&lab.fork(&[QUESTION]).await.stderr, "untrusted folder");
+    assert!(lab.provider.calls().is_empty());
+    assert_eq!(lab.fork(&["--base-url", &lab.provider.url, QUESTION]).await.status, 0);
+
+    let _busy = lab.busy(&mut lab.claude(&["a running task", "--setting-sources", ""])).await;
+    assert_eq!(lab.fork(&[QUESTION]).await.status, 0);
+    assert!(lab.provider.calls().iter().all(|call| call.path.starts_with("/v1/")));
+    assert!(!lab.world.path("ran").exists());
 }
