@@ -21,14 +21,20 @@ const QUESTIONS: [(&str, &str); 2] = [
 async fn main() {
     let world = World::new(NEW).await;
     world.write("project/src/sync.rs", "fn sync() {}\n");
+    world.write("project/run-tests", "sleep 600");
     let plan =
         Reply::new().phase("commentary").say(PLAN).call("exec_command", json!({ "cmd": "grep -rn 'fn sync' src" }));
-    world.model.script(TASK, [plan, Reply::run("cat src/sync.rs"), Reply::new().hang()]);
+    world.model.script(TASK, [plan, Reply::run("cat src/sync.rs"), world.run("sh run-tests")]);
     QUESTIONS.iter().for_each(|(question, answer)| world.model.script(question, [Reply::text(answer)]));
     world.model.script("מה", [Reply::text("אני עורך את `sync.rs` עכשיו.\n\n- שלב אחד\n- שלב שני")]);
     world.model.script("Run the tests", [Reply::escalate("cargo test")]);
     let host = Host::daemon(&world).await;
+    world.model.script("Publish", [Reply::escalate("git push origin notes")]);
+    host.start_turn(&host.empty_thread(json!({ "approvalPolicy": "on-request" })).await, "Publish the release notes.")
+        .await;
+    host.approval_request().await;
     host.start_turn(&host.empty_thread(json!({ "approvalPolicy": "on-request" })).await, TASK).await;
+    btw_lab::until("the tests to run", || world.model.requests(TASK).len() == 3).await;
     let btw = repository().join("target/debug/btw").display().to_string();
     let browser = Browser::start(&world).await;
     let save =
@@ -36,7 +42,7 @@ async fn main() {
 
     let server = Served::listening(world.command(&btw).args(["web", "--no-open"])).await;
     browser.client.goto(&server.url).await.unwrap();
-    browser.shows(".tool", "cat src").await;
+    browser.shows(".tool", "run-tests").await;
     browser.click("Side chat").await;
     let ask = async |question: &str, selector: &str, sign: &str| {
         browser.hides("#stop").await;
@@ -50,14 +56,19 @@ async fn main() {
     save("docs/web.png").await;
     browser.eval("(getSelection().removeAllRanges(), question.focus())").await;
     ask("מה אתה עושה?", ".answer", "שני").await;
-    ask("Run the tests", ".approval", "cargo test").await;
-    browser.emulate(1200, 760, "dark").await;
+    ask("Run the tests", "#approval", "cargo test").await;
+    browser.emulate(900, 760, "dark").await;
+    browser.eval("threads.showPopover()").await;
+    browser.shows("#threads", "Publish").await;
     save("target/web-dark.png").await;
+    browser.eval("threads.hidePopover()").await;
     browser.emulate(380, 760, "light").await;
     save("target/web-phone.png").await;
+    browser.emulate(380, 760, "dark").await;
+    save("target/web-phone-dark.png").await;
 
     let mut terminal = Terminal::start(&world, &[&btw], &[]);
-    terminal.shows("cat src").await;
+    terminal.shows("run-tests").await;
     for ((question, _), sign) in QUESTIONS.into_iter().zip(["comes next", "recover fast"]) {
         terminal.press(&format!("{question}\r"));
         terminal.shows(sign).await;

@@ -32,6 +32,7 @@ mod btw;
 mod codex;
 mod lines;
 mod process;
+mod project;
 #[cfg(feature = "service")]
 pub mod service;
 mod side;

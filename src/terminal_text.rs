@@ -83,6 +83,9 @@ pub fn markdown_with_whole_code(source: &str, width: usize) -> Vec<Line<'static>
 }
 
 fn lines_of(source: &str, width: usize) -> Vec<Line<'_>> {
+    if btw::is_too_deep(source) {
+        return source.lines().map(Line::raw).collect();
+    }
     let options = tui_markdown::Options::new(Theme).table_width(u16::try_from(width).unwrap_or(u16::MAX));
     tui_markdown::from_str_with_options(source, &options).lines
 }
@@ -174,6 +177,12 @@ mod tests {
         for part in ["/src/sync.rs:42", "a.png", "[1]", "The note", "    1 │"] {
             assert!(shown.contains(part), "{part} in {shown}");
         }
+    }
+
+    #[test]
+    fn markdown_past_a_sane_depth_is_plain_text() {
+        let source = format!("{} deep{}", ">".repeat(5_000), "\nx".repeat(2_500));
+        assert!(rows(markdown(&source, 80)).concat().len() <= source.len());
     }
 
     #[test]

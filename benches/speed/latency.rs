@@ -69,8 +69,8 @@ pub async fn run(size: &str, megabytes: usize, rounds: usize) {
 
         bench.hold(&format!("{version}, {size}"), &CONTESTS, 1, rounds).await;
         // Thirty-two forks of a large thread keep Codex busy for long, so fewer ways take part.
-        let crowded = if megabytes > 1 { &CONTESTS[1..2] } else { &CONTESTS[..3] };
-        bench.hold(&format!("{version}, {size}, 32 at once"), crowded, 32, rounds.div_ceil(6)).await;
+        let (crowded, rounds) = if megabytes > 1 { (&CONTESTS[1..2], 1) } else { (&CONTESTS[..3], rounds.div_ceil(8)) };
+        bench.hold(&format!("{version}, {size}, 32 at once"), crowded, 32, rounds).await;
         bench.library.close().await;
     }
 }

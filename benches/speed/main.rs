@@ -1,10 +1,12 @@
 //! Every benchmark, each figure beside its peer from the same run. `cargo bench` runs all, and `cargo bench -- NAME`
 //! those whose name starts so. Real programs run against the scripted model, on loopback. Linux only.
 
+mod agents;
 mod bare;
 mod front_ends;
 mod gateway;
 mod latency;
+mod prefix;
 mod resources;
 mod scaling;
 mod transcript;
@@ -19,9 +21,12 @@ const BTW: &str = env!("CARGO_BIN_EXE_btw");
 async fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let benchmarks = [
-        ("latency-small", latency::run("one turn", 0, 31).boxed_local()),
-        ("latency-1mb", latency::run("1 MB", 1, 11).boxed_local()),
-        ("latency-20mb", latency::run("20 MB", 20, 9).boxed_local()),
+        ("latency-small", latency::run("one turn", 0, 21).boxed_local()),
+        ("latency-1mb", latency::run("1 MB", 1, 9).boxed_local()),
+        ("latency-20mb", latency::run("20 MB", 20, 5).boxed_local()),
+        ("prefix", prefix::run().boxed_local()),
+        ("threads", agents::threads().boxed_local()),
+        ("each", agents::each().boxed_local()),
         ("deltas", resources::deltas().boxed_local()),
         ("leftovers", resources::leftovers().boxed_local()),
         ("settings", scaling::settings().boxed_local()),

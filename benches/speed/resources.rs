@@ -14,7 +14,8 @@ pub async fn deltas() {
     let world = World::new(NEW).await;
     let ticks = (0..500).fold(Reply::new(), |reply, _| reply.timestamp().sleep(Duration::from_millis(2)));
     world.model.script("tick", [ticks]);
-    let parent = Host::private(&world).await.thread(json!({})).await;
+    let host = Host::private(&world).await;
+    let parent = host.thread(json!({})).await;
     let codex = bare::start(&world).await;
     let (_on_stdio, stdio) = Served::on_stdio(world.command(BTW).arg("serve"));
     let listening = Served::listening(world.command(BTW).args(["serve", "--listen"])).await;
@@ -57,7 +58,8 @@ pub async fn leftovers() {
     for version in VERSIONS {
         let world = World::new(version).await;
         world.configure(&world.mcp_config());
-        let parent = Host::private(&world).await.thread(json!({})).await;
+        let host = Host::private(&world).await;
+        let parent = host.thread(json!({})).await;
         let (server, rpc) = Served::on_stdio(world.command(BTW).arg("serve"));
         // As the built-in's Codex is: started with its default delay.
         let codex = Host::private(&world).await;
@@ -80,9 +82,9 @@ pub async fn leftovers() {
 }
 
 pub async fn soak() {
-    let report = soak::run(&World::new(NEW).await, BTW, 10_000, 7).await;
+    let report = soak::run(&World::new(NEW).await, BTW, 3_000, 7).await;
     println!("{:?}, with {} kills of Codex and {} main turns", report.endings, report.kills, report.main_turns);
-    for (questions, held) in [100, 10_000].into_iter().zip(report.footprints) {
+    for (questions, held) in [100, 3_000].into_iter().zip(report.footprints) {
         let soak::Footprint { resident_kib, descriptors, threads, tasks } = held;
         let resident = resident_kib as f64 / 1024.0;
         println!(

@@ -23,7 +23,7 @@ pub async fn settings() {
             let (began, samples) = &mut *shared.lock().unwrap();
             match cue.method.as_str() {
                 "thread/read" => *began = Instant::now(),
-                "config/read" if began.elapsed() < Duration::from_secs(1) => {
+                "thread/fork" if began.elapsed() < Duration::from_secs(1) => {
                     samples.0.push(began.elapsed());
                     *began -= Duration::from_secs(1);
                 }

@@ -91,6 +91,32 @@ impl Browser {
         eventually(label, async || self.client.find(Locator::XPath(&path)).await.ok()?.click().await.ok()).await;
     }
 
+    /// The middle of the first element that `selector` matches.
+    pub async fn middle(&self, selector: &str) -> (f64, f64) {
+        let area = self.eval(&format!("document.querySelector({selector:?}).getBoundingClientRect().toJSON()")).await;
+        let side = |name: &str| area[name].as_f64().unwrap();
+        (side("x") + side("width") / 2.0, side("y") + side("height") / 2.0)
+    }
+
+    /// `action` is `mousePressed`, `mouseMoved` or `mouseReleased`, and `count` which click of a series this is.
+    pub async fn mouse(&self, action: &str, (x, y): (f64, f64), count: u8) {
+        let event = json!({ "type": action, "x": x, "y": y, "button": "left", "buttons": 1, "clickCount": count });
+        self.dev_tools("Input.dispatchMouseEvent", event).await;
+    }
+
+    /// Clicks twice in one place, whatever is there the second time.
+    pub async fn double_click(&self, selector: &str) {
+        let place = self.middle(selector).await;
+        for count in [1, 2] {
+            self.mouse("mousePressed", place, count).await;
+            self.mouse("mouseReleased", place, count).await;
+        }
+    }
+
+    pub async fn holds(&self, expression: &str) {
+        eventually(expression, async || (self.eval(expression).await == true).then_some(())).await;
+    }
+
     /// Types into whatever has the focus.
     pub async fn press(&self, keys: &str) {
         self.client.active_element().await.unwrap().send_keys(keys).await.unwrap();

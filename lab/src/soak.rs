@@ -1,14 +1,16 @@
-//! Many questions through `btw serve` on real Codex, with random cancels, disconnects and kills, while main turns go on.
+//! Many questions through `btw serve` on real Codex, with random cancels, disconnects, kills, bursts and deaf callers,
+//! while the main task makes tool calls and has its messages edited.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use futures_util::SinkExt;
 use futures_util::future::join_all;
 use serde_json::json;
 
 use crate::rpc::Rpc;
-use crate::{Host, Served, World, ask, events_of, join, processes, result_of};
+use crate::{Host, Reply, Served, World, ask, events_of, join, processes, result_of};
 
 const CALLERS: usize = 6;
 
@@ -49,11 +51,16 @@ pub async fn run(world: &World, btw: &str, questions: usize, seed: u64) -> Repor
     let (asked, kills, endings) = Default::default();
     let soak = Soak { server, parents, kill_every: (questions / 3).min(250), asked, kills, endings };
 
+    let rounds = (0..questions).flat_map(|_| [Reply::run("true"), Reply::run("true"), Reply::text("Done")]);
+    world.model.script("main turn", rounds);
     let main_turns = Cell::new(0);
     let main_task = async {
         loop {
             let prompt = format!("main turn {}.", main_turns.get());
             host.turn(&soak.parents[0], &prompt).await;
+            if main_turns.get() % 3 == 2 {
+                host.undo_turn(&soak.parents[0]).await;
+            }
             let is_side = |text: &String| {
                 text.starts_with("side ") || text.starts_with("Re: side ") || text.starts_with("<side_")
             };
@@ -91,6 +98,28 @@ impl Soak {
         }
     }
 
+    /// Each call gets a reply, though it may be that Codex was killed.
+    async fn burst(&self) {
+        let rpc = join(&self.server.url).await;
+        for reply in
+            join_all((0..150).map(|_| rpc.try_call("chat.history", json!({ "threadId": self.parents[1] })))).await
+        {
+            assert!(reply["error"].is_null() || reply["error"]["data"]["code"] == "unavailable", "{reply}");
+        }
+    }
+
+    /// Asks, reads nothing, and goes.
+    async fn deaf_caller(&self) {
+        let (mut socket, _) = tokio_tungstenite::connect_async(&self.server.url).await.unwrap();
+        for id in 0..4 {
+            let params =
+                json!({ "threadId": self.parents[1], "question": format!("side {}", "unheard ".repeat(2_000)) });
+            let call = json!({ "jsonrpc": "2.0", "id": id, "method": "side.ask", "params": params });
+            socket.send(call.to_string().into()).await.unwrap();
+        }
+        tokio::time::sleep(Duration::from_millis(500)).await;
+    }
+
     async fn caller(&self, total: usize, mut random: fastrand::Rng) {
         let mut rpc = join(&self.server.url).await;
         while self.asked.get() < total {
@@ -105,6 +134,9 @@ impl Soak {
             if kills && let Some(codex) = processes::codex_below(self.server.pid()) {
                 processes::signal(codex, "KILL");
                 self.kills.set(self.kills.get() + 1);
+            }
+            if number % 100 == 50 {
+                tokio::join!(self.burst(), self.deaf_caller());
             }
             let ending = match fate {
                 0..5 => {
@@ -129,6 +161,8 @@ async fn ending(rpc: &Rpc, question: &str, may_fail_with: &[&str]) -> String {
         deltas.into_iter().map(|heard| heard.payload()["delta"].as_str().unwrap().to_owned()).collect();
     let expected = format!("Re: {question}");
     assert!(expected.starts_with(&streamed), "{streamed:?} came for {question:?}");
+    // While a message is being edited, Codex may have recorded no rights.
+    let notices = rpc.drain(events_of(question, "chat.side_activity"));
     // A second result, or an event of another caller's, would be left over here or after the next question.
     assert!(rpc.drain(|_| true).is_empty(), "stray messages after {question:?}");
     match result["error"]["code"].as_str() {
@@ -138,7 +172,7 @@ async fn ending(rpc: &Rpc, question: &str, may_fail_with: &[&str]) -> String {
         }
         None => {
             assert!(result["text"] == expected && streamed == expected, "{result}");
-            "answered".into()
+            if notices.is_empty() { "answered" } else { "answered with fewer tools" }.into()
         }
     }
 }

@@ -57,7 +57,7 @@ impl Terminal {
     }
 
     pub fn text(&self) -> String {
-        self.screen().contents()
+        self.screen().contents().lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
     }
 
     /// The screen as a page, cell by cell, for a picture of it.

@@ -113,6 +113,9 @@ pub fn rendered(source: &str) -> String {
 /// Removes and returns all blocks but the last. The unfinished line is not looked at: it may yet join the block before.
 fn take_finished_blocks(text: &mut String) -> String {
     let whole_lines = &text[..text.rfind('\n').unwrap_or(0)];
+    if btw::is_too_deep(whole_lines) {
+        return String::new();
+    }
     let (mut last_start, mut covered) = (0, 0);
     for (_, range) in Parser::new_ext(whole_lines, Options::ENABLE_TABLES).into_offset_iter() {
         if range.start >= covered {

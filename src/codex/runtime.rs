@@ -11,7 +11,8 @@ use super::child::{self, Kept, PreparedChildren};
 use super::connection::{Client, CodexOptions, Connector, Server};
 use super::parent::{self, Holder, Ownership};
 use super::protocol::{Login, ThreadId};
-use super::threads::{History, Project, Watch, choose, history, list};
+use super::threads::{History, Watch, choose, history, list};
+use crate::project::Project;
 use crate::side::{ChildSpec, Error, Exchange, Question, Reporter, Result, Thread};
 
 /// All that is not a question takes turns, so that a question never waits behind much of it.

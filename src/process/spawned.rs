@@ -5,9 +5,12 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
+use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio_util::task::AbortOnDropHandle;
+
+use super::observed::trees_below;
 
 /// btw's own secrets, which are no business of the programs that it starts.
 const OUR_SECRETS: [&str; 3] = ["BTW_TOKEN", "BTW_CODEX_TOKEN", "BTW_API_KEY"];
@@ -46,6 +49,10 @@ impl Process {
     /// Gives the program `grace` to exit by itself, then kills whatever is left of its group.
     pub async fn finish(mut self, grace: Duration) -> Exit {
         let status = tokio::time::timeout(grace, self.child.inner_mut().wait()).await.ok().and_then(Result::ok);
+        if let Some(pid) = self.child.id().filter(|_| status.is_none()) {
+            // A program that is stuck cannot end what it has started in groups of their own, as Codex does commands.
+            kill_descendants(pid);
+        }
         self.kill();
         self.child.inner_mut().wait().await.ok();
         // A descendant outside the group may hold the pipe open.
@@ -64,6 +71,14 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.kill();
+    }
+}
+
+fn kill_descendants(root: u32) {
+    let descendants = trees_below(root).into_iter().flatten();
+    for pid in descendants.filter_map(|process| Pid::from_raw(process.pid.try_into().ok()?)) {
+        // It fails only if the process has ended meanwhile.
+        kill_process(pid, Signal::KILL).ok();
     }
 }
 

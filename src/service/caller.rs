@@ -6,13 +6,15 @@ use std::sync::Arc;
 use jsonrpsee::PendingSubscriptionSink;
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use serde_json::value::{RawValue, to_raw_value};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::messages::invalid_params;
-use crate::{Answer, Btw, Error, Event, Question, Request, limits};
+use crate::side::excerpt;
+use crate::{Answer, Btw, Error, ErrorCode, Event, Outcome, Question, Request, limits};
 
-/// Beyond this, a question of a caller that has stopped reading is cancelled.
+/// Beyond this, a question of a caller that has stopped reading ends as `busy`.
 const UNREAD_BYTES: usize = 32 * limits::MIB;
 const WATCHES: usize = 256;
 
@@ -26,6 +28,9 @@ pub(super) struct Caller {
     places: Arc<Semaphore>,
     unread_bytes: Semaphore,
 }
+
+/// An event, and its share of [`UNREAD_BYTES`].
+type Unread<'a> = (Box<RawValue>, Option<SemaphorePermit<'a>>);
 
 struct Run {
     cancel: CancellationToken,
@@ -85,32 +90,12 @@ impl Caller {
     /// The answer is read as it comes, so that what waits for a caller who has stopped reading can be counted.
     async fn relay(
         self: Arc<Self>,
-        mut answer: Answer,
+        answer: Answer,
         subscription: PendingSubscriptionSink,
         _place: Option<OwnedSemaphorePermit>,
     ) {
-        let (backlog, mut to_send) = mpsc::unbounded_channel();
+        let (backlog, mut to_send) = mpsc::unbounded_channel::<Unread>();
         let cancel = answer.cancellation();
-        let read = async {
-            let (backlog, mut is_behind) = (backlog, false);
-            while let Some(event) = answer.next().await {
-                let Ok(message) = serde_json::value::to_raw_value(&event) else { continue };
-                let size = u32::try_from(message.get().len()).unwrap_or(u32::MAX);
-                let room = self.unread_bytes.try_acquire_many(size).ok();
-                is_behind |= room.is_none();
-                match event {
-                    // The id is free by the time the caller hears of the result.
-                    Event::Result(outcome) => drop(self.runs.lock().remove(&outcome.run_id)),
-                    _ if is_behind => {
-                        answer.cancel();
-                        continue;
-                    }
-                    Event::Request(request) => self.hold(request),
-                    Event::Delta(_) | Event::Activity(_) => {}
-                }
-                backlog.send((message, room)).ok();
-            }
-        };
         let send = async {
             if let Ok(sink) = subscription.accept().await {
                 while let Some((message, _room)) =
@@ -122,7 +107,33 @@ impl Caller {
             to_send.close();
             cancel.cancel();
         };
-        tokio::join!(read, send);
+        tokio::join!(self.collect(answer, backlog), send);
+    }
+
+    async fn collect<'a>(&'a self, mut answer: Answer, backlog: mpsc::UnboundedSender<Unread<'a>>) {
+        let mut is_behind = false;
+        while let Some(event) = answer.next().await {
+            let Ok(mut message) = to_raw_value(&event) else { continue };
+            let size = u32::try_from(message.get().len()).unwrap_or(u32::MAX);
+            let room = self.unread_bytes.try_acquire_many(size).ok();
+            is_behind |= room.is_none();
+            match event {
+                Event::Result(outcome) => {
+                    // The id is free by the time the caller hears of the result.
+                    self.runs.lock().remove(&outcome.run_id);
+                    if is_behind {
+                        message = to_raw_value(&given_up(outcome)).unwrap_or(message);
+                    }
+                }
+                _ if is_behind => {
+                    answer.cancel();
+                    continue;
+                }
+                Event::Request(request) => self.hold(request),
+                Event::Delta(_) | Event::Activity(_) => {}
+            }
+            backlog.send((message, room)).ok();
+        }
     }
 
     fn hold(&self, request: Request) {
@@ -130,4 +141,11 @@ impl Caller {
             run.requests.insert(request.request_id, request);
         }
     }
+}
+
+fn given_up(outcome: Outcome) -> Event {
+    let error = Error::new(ErrorCode::Busy, "Too many events were waiting to be read. Read them, then ask again.");
+    let (question, text) = (excerpt(&outcome.question, 200), error.message.clone());
+    let messages = outcome.messages.map(|_| Vec::new());
+    Event::Result(Outcome { question, text, is_error: true, error: Some(error), messages, ..outcome })
 }

@@ -48,7 +48,7 @@ impl MainTask {
             (State::Working, Some(tool), None) => (tool.label.clone(), tool.started),
             (State::Working, None, None) => ("Thinking or writing".into(), self.last_event),
             (State::Failed, ..) => return (self.error.as_deref().map(|error| excerpt(error, 400)), self.last_event),
-            (State::Dead, ..) => ("Its Codex ended in the middle of a turn".into(), self.last_event),
+            (State::Dead, ..) => ("Its program ended in the middle of a turn".into(), self.last_event),
             (State::Idle | State::Interrupted, ..) => return (None, self.last_event),
         };
         (Some(excerpt(&text, 400)), since)

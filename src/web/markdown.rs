@@ -36,6 +36,10 @@ pub fn steps(markdown: &str) -> Vec<Step> {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS | Options::ENABLE_FOOTNOTES;
     let mut builder = Builder::default();
+    if btw::is_too_deep(markdown) {
+        builder.leaf("pre", markdown.into());
+        return builder.steps;
+    }
     for event in Parser::new_ext(markdown, options) {
         match event {
             Event::Start(tag) => builder.start(tag),
@@ -134,5 +138,16 @@ fn name(tag: &Tag, in_head: bool) -> &'static str {
         Tag::Strong => "strong",
         Tag::Strikethrough => "del",
         _ => "span",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markdown_past_a_sane_depth_is_plain_text() {
+        let source = format!("{} deep\nx", ">".repeat(5_000));
+        assert_eq!(steps(&source), [open("pre"), Step::Text(source), Step::Close]);
     }
 }

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use super::list::{self, by_recency, describe, fetch, in_folders};
-use super::project::Project;
 use crate::codex::connection::{Client, Reach};
 use crate::codex::parent::{Presence, read_thread};
 use crate::codex::protocol::{ListLoadedThreads, ListThreads, ThreadId, ThreadInfo};
 use crate::codex::rollout::LastTurn;
+use crate::project::Project;
 use crate::side::{Error, ErrorCode, Result, Thread};
 
 /// So many of a folder's newest threads are looked at, since some may be kept chats.

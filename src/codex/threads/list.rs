@@ -7,10 +7,10 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::{StreamExt, future, stream};
 
-use super::project::{Project, current_branch};
 use crate::codex::connection::Client;
 use crate::codex::parent::{Presence, held_threads, read_thread};
 use crate::codex::protocol::{ListLoadedThreads, ListThreads, ThreadInfo};
+use crate::project::{Project, current_branch};
 use crate::side::{Result, State, Thread, excerpt};
 
 /// So many of the newest threads of all folders are searched for those in a repository's remoter folders.

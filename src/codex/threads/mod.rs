@@ -3,9 +3,7 @@
 pub mod choose;
 pub mod history;
 pub mod list;
-mod project;
 mod watch;
 
 pub use self::history::{History, Message, Role};
-pub use self::project::Project;
 pub use self::watch::Watch;

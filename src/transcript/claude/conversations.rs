@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::home::{self, off_the_runtime};
 use super::parent::Parent;
-use super::project::Project;
 use super::record::Opening;
+use crate::project::Project;
 use crate::side::{Error, ErrorCode, Result, Thread};
 
 /// The conversations of Claude Code, read from its own folder: `CLAUDE_CONFIG_DIR`, else `~/.claude`. Ask one with

@@ -8,9 +8,6 @@ mod home;
 mod launch;
 mod output;
 mod parent;
-#[allow(clippy::duplicate_mod, reason = "a project's folders are the same for every runtime")]
-#[path = "../../codex/threads/project.rs"]
-mod project;
 mod record;
 
 use self::cli::Cli;

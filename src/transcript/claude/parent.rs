@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::home::{self, File, Owner};
-use super::project::{Project, current_branch};
 use super::record::{Call, Opening, Progress};
 use crate::process::{self, Observed};
+use crate::project::{Project, current_branch};
 use crate::side::{Error, ErrorCode, MainTask, Result, RunningTool, State, Thread};
 
 pub(super) struct Parent {

@@ -162,7 +162,7 @@ function dropSecondClick(event) {
 }
 
 document.addEventListener("click", dropSecondClick, { capture: true });
-panel.addEventListener("click", ({ target }) => target instanceof HTMLButtonElement && sync());
+panel.addEventListener("click", ({ target }) => target instanceof Element && target.closest("button") && sync());
 opener.onclick = () => open();
 find("close", HTMLElement).onclick = close;
 stop.onclick = () => chat?.cancel();

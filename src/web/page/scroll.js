@@ -5,6 +5,7 @@ export class Scroller {
   #content;
   #isFollowing = true;
   #lastTop = 0;
+  #lastSize = "";
 
   /**
    * @param {HTMLElement} box
@@ -13,13 +14,18 @@ export class Scroller {
   constructor(box, content) {
     this.#box = box;
     this.#content = content;
+    const size = () => `${box.clientWidth}x${box.clientHeight}`;
     box.addEventListener("scroll", () => {
       const isAtEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 40;
-      // Growing content and a shrinking box also leave the end out of view, but only the reader moves up.
-      this.#isFollowing = isAtEnd || (this.#isFollowing && box.scrollTop >= this.#lastTop);
+      // Growing content and a shrinking box also leave the end out of view. Only the reader moves up in an unchanged box.
+      const isByReader = box.scrollTop < this.#lastTop && size() === this.#lastSize;
+      this.#isFollowing = isAtEnd || (this.#isFollowing && !isByReader);
       this.#lastTop = box.scrollTop;
     });
-    const resized = new ResizeObserver(() => this.#isFollowing && this.toEnd());
+    const resized = new ResizeObserver(() => {
+      this.#lastSize = size();
+      if (this.#isFollowing) this.toEnd();
+    });
     resized.observe(box);
     resized.observe(content);
   }

@@ -1,7 +1,7 @@
 use std::process::Stdio;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use btw_lab::{Gate, Host, Reply, World, processes, until};
+use btw_lab::{Gate, Host, Reply, World, eventually, processes, until};
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
@@ -65,6 +65,31 @@ async fn a_signal_cancels_and_codex_never_outlives_us(world: World) {
         assert!(signal == "KILL" || !processes::is_alive(codex));
         let request = world.model.request(signal).await;
         until("Codex to end", || !processes::is_alive(codex) && request.hung_up()).await;
+    }
+}
+
+async fn no_command_outlives_btw_however_it_ends(world: World) {
+    for sandbox in ["workspace-write", "danger-full-access"] {
+        let host = Host::private(&world).await;
+        let thread = host.thread(json!({ "sandbox": sandbox })).await;
+        for ending in ["INT", "KILL", "frozen"] {
+            let cue = format!("{sandbox} {ending}");
+            world.model.script(&cue, [world.run("sleep 977 | cat")]);
+            let mut btw = world.command(BTW).args(["-t", &thread, &cue]).stderr(Stdio::null()).spawn().unwrap();
+            let (pid, is_sleep) = (btw.id().unwrap(), |process: &processes::Process| process.command == "sleep 977");
+            let started =
+                eventually("the command", async || Some(processes::below(pid)).filter(|all| all.iter().any(is_sleep)))
+                    .await;
+            if ending == "frozen" {
+                processes::signal(processes::codex_below(pid).unwrap(), "STOP");
+            }
+            processes::signal(pid, if ending == "KILL" { "KILL" } else { "INT" });
+            btw.wait().await.unwrap();
+            until(&format!("all to end after {cue}"), || {
+                started.iter().all(|process| !processes::is_alive(process.pid))
+            })
+            .await;
+        }
     }
 }
 
@@ -144,6 +169,7 @@ on_codex!(both:
     a_running_codex_exec_is_asked_from_a_subfolder,
     without_a_thread_there_is_guidance_and_status_3,
     a_signal_cancels_and_codex_never_outlives_us,
+    no_command_outlives_btw_however_it_ends,
 );
 on_codex!(newest:
     json_gives_one_event_per_line_and_stdin_and_images_arrive,

@@ -42,6 +42,20 @@ async fn an_approval_is_put_to_the_user(world: World) {
     }
 }
 
+async fn a_pipe_leaves_approvals_to_the_terminal_and_code_is_not_wrapped(world: World) {
+    let command = format!("cargo test {}", "--long-option ".repeat(10));
+    world.model.script("why", [Reply::escalate("touch approved"), Reply::text(&format!("```\n{command}end\n```"))]);
+    let host = Host::private(&world).await;
+    host.thread(json!({ "approvalPolicy": "on-request" })).await;
+    let mut terminal = Terminal::start(&world, &["sh", "-c", &format!("echo y | {BTW} why")], &[]);
+    terminal.shows("Allow? [y/N]").await;
+    assert!(!world.workspace().join("approved").exists());
+    terminal.press("y\r");
+    assert_eq!(terminal.exit_code().await, 0);
+    terminal.shows(&format!("{command}end")).await;
+    assert!(world.workspace().join("approved").exists());
+}
+
 async fn ctrl_c_cancels_cleanly(world: World) {
     world.model.script("ramble", [Reply::text("So far").hang()]);
     let host = Host::daemon(&world).await;
@@ -57,4 +71,4 @@ async fn ctrl_c_cancels_cleanly(world: World) {
     host.settle_at(1).await;
 }
 
-on_codex!(newest: markdown_is_rendered_as_it_streams, an_approval_is_put_to_the_user, ctrl_c_cancels_cleanly);
+on_codex!(newest: markdown_is_rendered_as_it_streams, an_approval_is_put_to_the_user, a_pipe_leaves_approvals_to_the_terminal_and_code_is_not_wrapped, ctrl_c_cancels_cleanly);

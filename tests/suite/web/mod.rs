@@ -1,5 +1,8 @@
 //! The page in real headless Chromium, on real Codex.
 
+mod slips;
+mod truth;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -23,6 +26,13 @@ async fn open(world: &World) -> (Served, Browser) {
 
 async fn send(browser: &Browser, question: &str) {
     browser.press(&format!("{question}{ENTER}")).await;
+}
+
+async fn choose(browser: &Browser, thread: &str) {
+    let link = format!("document.querySelector('#threads a[href=\"#{thread}\"]')");
+    browser.eval("threads.showPopover()").await;
+    browser.holds(&format!("{link} !== null")).await;
+    browser.eval(&format!("{link}.click()")).await;
 }
 
 async fn select(browser: &Browser, selector: &str) {
@@ -81,9 +91,8 @@ async fn the_panel_keeps_a_conversation_beside_a_live_thread() {
     finish_side.open();
     browser.shows("#panel .answer", "It is main.rs today").await;
 
-    browser.click("Close side chat").await;
-    browser.click("Side chat").await;
     assert_eq!(browser.eval("document.activeElement.placeholder").await, "Follow up");
+    browser.click("Close side chat").await;
     send(&browser, "and why?").await;
     browser.shows(".answer", "It is main.rs today\nRe: and why?").await;
     assert!(world.model.request("and why?").await.holds("It is **main.rs** today"));
@@ -105,6 +114,10 @@ async fn the_panel_keeps_a_conversation_beside_a_live_thread() {
     browser.hides(".turn").await;
     let request = world.model.request("ramble").await;
     until("the model's connection to close", || request.hung_up()).await;
+    browser.click("Undo discard").await;
+    browser.shows(".turn", "Re: and why?").await;
+    browser.eval("discard.click()").await;
+    browser.hides(".turn").await;
     send(&browser, "afresh").await;
     browser.shows(".answer", "Re: afresh").await;
     assert!(!world.model.request("afresh").await.holds("which file?"));
@@ -147,14 +160,17 @@ async fn selection_stop_retry_approval_and_keep() {
     browser.click("Stop").await;
     browser.shows(".error", "cancelled").await;
     browser.click("Retry").await;
-    browser.shows(".approval", "touch made").await;
+    browser.shows("#approval", "touch made").await;
     assert!(!world.workspace().join("made").exists());
     browser.click("Allow").await;
     browser.shows(".answer", "Made it").await;
     assert!(world.workspace().join("made").exists());
 
-    browser.click("Keep").await;
+    assert_has(&browser.text(".error").await, "cancelled");
+    browser.hides("#stop").await;
+    browser.double_click("#keep").await;
     browser.shows(".kept", "codex resume").await;
+    assert_eq!(browser.eval("keep.disabled && document.querySelectorAll('.kept').length").await, 1);
     let kept = browser.text(".kept pre").await.split(' ').nth(2).unwrap().to_owned();
     assert_has(&std::fs::read_to_string(host.rollout(&kept).await).unwrap(), "Made it");
 
@@ -223,20 +239,17 @@ async fn guidance_the_picker_and_earlier_messages() {
 
     let host = Host::private(&world).await;
     let long = host.thread(json!({})).await;
+    browser.shows(".assistant", "Re: the main task").await;
     for n in 0..55 {
         host.turn(&long, &format!("step {n}.")).await;
     }
     let short = host.thread(json!({})).await;
-    browser.click("Look again").await;
+    browser.client.goto(&server.url).await.unwrap();
     browser.click("Side chat").await;
     send(&browser, "about the short one").await;
     browser.shows(".answer", "Re: about the short one").await;
 
-    let choose = async |thread: &str| {
-        let picker = browser.client.find(btw_lab::browser::Locator::Id("threads")).await.unwrap();
-        picker.select_by_value(thread).await.unwrap();
-    };
-    choose(&long).await;
+    choose(&browser, &long).await;
     browser.shows(".assistant", "Re: step 54.").await;
     assert_eq!(browser.text(".turn").await, "");
     assert_lacks(&browser.text(".message").await, "the main task");
@@ -245,10 +258,19 @@ async fn guidance_the_picker_and_earlier_messages() {
         browser.text(".message").await.starts_with("the main task\n").then_some(())
     })
     .await;
-    assert_eq!(browser.eval("messages.children.length").await, 112);
-    choose(&short).await;
+    assert_eq!(browser.eval("messages.firstChild.children.length").await, 112);
+    browser.eval("(thread.scrollTop = 1000, question.value = 'a draft')").await;
+    choose(&browser, &short).await;
     browser.shows("#panel .answer", "Re: about the short one").await;
 
+    assert_eq!(browser.eval("question.value").await, "");
+    choose(&browser, &long).await;
+    browser.holds("thread.scrollTop === 1000 && question.value === 'a draft'").await;
+
     drop(server);
-    browser.shows("#notice", "not reachable").await;
+    browser.shows("#notice", "btw web has stopped").await;
+    assert_eq!(browser.text("#state").await, "Unknown");
+    choose(&browser, &short).await;
+    browser.shows("#panel .answer", "Re: about the short one").await;
+    assert_lacks(&browser.text(".message").await, "step 54");
 }

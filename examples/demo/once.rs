@@ -1,5 +1,4 @@
-//! A side question during a long turn, on real Codex with a scripted model. It needs no account:
-//! `cargo run --example demo`.
+//! One side question during a long turn, through the library.
 
 use std::io::Write;
 use std::time::Duration;
@@ -11,9 +10,7 @@ use serde_json::json;
 const TASK: &str = "Rename parse_args to parse_cli everywhere.";
 const QUESTION: &str = "Which file are you editing?";
 
-#[tokio::main]
-async fn main() -> anyhow::Result<()> {
-    println!("Codex {NEW} is real here. The model is SCRIPTED: its words are fixed in examples/demo.rs.\n");
+pub async fn run() -> anyhow::Result<()> {
     let world = World::new(NEW).await;
     world.write("project/src/cli.rs", "fn parse_args() {}\n");
     let may_finish = Gate::default();
