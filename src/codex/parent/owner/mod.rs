@@ -3,9 +3,9 @@
 //! Codex holds a thread by locking a file that it has open for writing. A sandboxed command can lock a stale file too,
 //! but cannot open it for writing, so only such a holder is believed.
 
-mod lsof;
 #[cfg(target_os = "linux")]
-mod proc_locks;
+mod linux;
+mod lsof;
 
 use std::collections::HashMap;
 use std::io;
@@ -25,7 +25,7 @@ use crate::process::{self, Observed, Process};
 
 const LOCKS: &str = "thread-writer-locks";
 
-/// By lock file. Asking the system takes 20 ms or more, and an answer holds while the file and the process last.
+/// By lock file. Asking the system takes milliseconds, and an answer holds while the file and the process last.
 static FOUND: LazyLock<Mutex<HashMap<PathBuf, Finding>>> = LazyLock::new(Mutex::default);
 
 type Finding = (FileVersions, Arc<Owner>);
@@ -181,7 +181,7 @@ fn describe(pid: u32) -> Option<Arc<Owner>> {
 /// For each lock, the process that holds it and has it open for writing.
 fn writers(locks: &[&Path]) -> io::Result<Vec<Option<u32>>> {
     #[cfg(target_os = "linux")]
-    if let Ok(writers) = proc_locks::writers(locks) {
+    if let Ok(writers) = linux::writers(locks) {
         return Ok(writers);
     }
     lsof::writers(locks)
