@@ -1,18 +1,17 @@
-// Takes /btw from OpenClaw's built-in where btw can answer it with nothing lost, and leaves it there otherwise.
+// Answers /btw through btw where it can do as a main turn does, and leaves it to OpenClaw's built-in otherwise.
 
-import { Conversations } from "./src/conversations.js";
 import { Dispatcher } from "./src/dispatcher.js";
+import { checkPlatform } from "./src/support.js";
 
 /** @import { OpenClawPluginApi } from "openclaw/plugin-sdk/core" */
-
-// OpenClaw calls `register` more than once in a process, so the state lives in the module.
-const dispatcher = new Dispatcher(new Conversations());
 
 export default {
   id: "btw",
   name: "btw",
   /** @param {OpenClawPluginApi} api */
   register(api) {
+    checkPlatform(api.rootDir ?? import.meta.dirname);
+    const dispatcher = new Dispatcher(api);
     api.registerService({
       id: "btw",
       start: (service) => dispatcher.start(service.gatewayEvents),
@@ -21,8 +20,8 @@ export default {
     api.agent.events.registerAgentEventSubscription({
       id: "btw-threads",
       streams: ["lifecycle", "codex_app_server.lifecycle"],
-      handle: (event) => dispatcher.observe(api, event),
+      handle: (event) => dispatcher.observe(event),
     });
-    api.on("reply_dispatch", (event, context) => dispatcher.dispatch(api, event, context));
+    api.on("reply_dispatch", (event, context) => dispatcher.dispatch(event, context));
   },
 };

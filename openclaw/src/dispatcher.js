@@ -2,97 +2,124 @@
 
 import { randomUUID } from "node:crypto";
 
-import * as host from "./host.js";
-import { obstacle, setting, threadConfig } from "./policy.js";
-import { ask } from "./question.js";
-import { Serve } from "./serve.js";
+import { parseAgentSessionKey } from "openclaw/plugin-sdk/routing";
 
-/** @import { OpenClawConfig, OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/plugin-sdk/core" */
+import { hasMcpServers, planChild } from "./child.js";
+import { codexEnvironment } from "./codex.js";
+import { withoutImages } from "./conversations.js";
+import { grantsOf } from "./grants.js";
+import { hasGuards, relayGuards } from "./guards.js";
+import { imagesOf } from "./images.js";
+import { ask } from "./question.js";
+import { responder } from "./requests.js";
+import { isAuthorizedCommand, senderOf } from "./sender.js";
+import { fingerprint, situationOf } from "./situation.js";
+import { saveThreads, stateOf, threadOf } from "./state.js";
+import { btwProgram, checkVersion } from "./support.js";
+
+/** @import { OpenClawPluginApi } from "openclaw/plugin-sdk/core" */
 /** @import { PluginHookReplyDispatchContext, PluginHookReplyDispatchEvent } from "openclaw/plugin-sdk/core" */
-/** @import { Conversations } from "./conversations.js" */
+/** @import { AgentEvent } from "./conversations.js" */
+/** @import { Situation } from "./situation.js" */
+/** @import { State } from "./state.js" */
 
 /** For this long after a question, a conversation counts as one where /btw is in use. */
 const IN_USE_MS = 10 * 60_000;
 /** Lets OpenClaw deliver a reply before a fork competes with it. */
 const PREPARE_DELAY_MS = 30;
+/** btw drops a prepared child after a minute. */
+const RENEWAL_MS = 45_000;
 
-/** @param {string} sessionKey */
-const agentOf = (sessionKey) => /^agent:([^:]+):/.exec(sessionKey)?.[1];
+/** @param {unknown} error */
+const reasonOf = (error) => (error instanceof Error ? error.message : String(error));
 
 export class Dispatcher {
-  #conversations;
-  /** @type {Map<string, Serve>} By agent, since each has a Codex home of its own. */
-  #servers = new Map();
-  /** @type {OpenClawPluginServiceContext["gatewayEvents"]} */
+  #api;
+  /** @type {State["events"]} */
   #events;
 
-  /** @param {Conversations} conversations */
-  constructor(conversations) {
-    this.#conversations = conversations;
+  /** @param {OpenClawPluginApi} api */
+  constructor(api) {
+    this.#api = api;
   }
 
-  /** @param {OpenClawPluginServiceContext["gatewayEvents"]} events */
+  get #state() {
+    return stateOf(this.#api);
+  }
+
+  /** @param {State["events"]} events */
   start(events) {
-    this.#events = events;
+    this.#state.events = this.#events = events;
   }
 
   stop() {
-    this.#events = undefined;
-    this.#servers.forEach((serve) => serve.close());
-    this.#servers.clear();
+    // On a reload, the next copy may have started already.
+    if (this.#state.events !== this.#events) return;
+    this.#state.events = undefined;
+    this.#state.servers.retireAll();
   }
 
-  /**
-   * @param {OpenClawPluginApi} api
-   * @param {{ sessionKey?: string, agentId?: string, runId: string, stream: string, data: Record<string, unknown> }} event
-   */
-  observe(api, event) {
+  /** @param {AgentEvent} event */
+  observe(event) {
     const { sessionKey = "" } = event;
-    const agentId = agentOf(sessionKey) ?? event.agentId ?? "";
-    const current = () => setting(host.situation(api, sessionKey, agentId));
-    if (this.#conversations.observe(event, current)) this.#prepare(api, sessionKey, agentId);
+    try {
+      const hasMoved = this.#state.conversations.observe(event, () => {
+        const situation = this.#situation(sessionKey, event.agentId);
+        this.#warmUp(situation).catch(() => {});
+        return {
+          fingerprint: fingerprint(situation),
+          grantsFor: (message) => grantsOf(situation, senderOf(message, situation)),
+        };
+      });
+      if (!hasMoved) return;
+      saveThreads(this.#api);
+      this.#prepare(sessionKey, PREPARE_DELAY_MS);
+    } catch (error) {
+      this.#api.logger.warn(`btw: cannot follow ${sessionKey}, because ${reasonOf(error)}`);
+    }
   }
 
   /**
    * Returning nothing leaves the message to OpenClaw.
-   * @param {OpenClawPluginApi} api
    * @param {PluginHookReplyDispatchEvent} event
    * @param {PluginHookReplyDispatchContext} context
    */
-  async dispatch(api, event, context) {
+  async dispatch(event, context) {
     const { ctx } = event;
     const [sessionKey, text] = [ctx.CommandTargetSessionKey ?? event.sessionKey, ctx.CommandBody ?? ""];
     if (!sessionKey) return;
-    if (!text.trimStart().startsWith("/")) return this.#conversations.expect(sessionKey, text, event.runId);
+    const { conversations } = this.#state;
     // These commands can move a conversation to another thread without a turn.
-    if (/^\s*\/codex/i.test(text)) this.#conversations.get(sessionKey).thread = undefined;
-    if (!/btw|side/i.test(text) || !host.isAuthorizedCommand(api, event, context.cfg)) return;
+    if (/^\s*\/codex/i.test(text)) {
+      conversations.get(sessionKey).thread = undefined;
+      saveThreads(this.#api);
+    }
+    // Any other message can start a turn, a skill's command too.
+    if (!/^\s*\/(btw|side)\b/i.test(text)) return conversations.expect(sessionKey, event);
 
     try {
-      const reply = await this.#reply(api, event, context, sessionKey);
+      checkVersion("OpenClaw", this.#api.runtime.version);
+      if (!isAuthorizedCommand(this.#api, event, context.cfg)) return;
+      const reply = await this.#reply(event, context, this.#situation(sessionKey, ctx.AgentId));
       if (!reply) return;
       const queuedFinal = context.dispatcher.sendFinalReply(reply);
       context.recordProcessed("completed", { reason: "btw" });
       context.markIdle("message_completed");
       return { handled: true, queuedFinal, counts: context.dispatcher.getQueuedCounts() };
     } catch (error) {
-      api.logger.info(`btw: the built-in answers, because ${error instanceof Error ? error.message : error}`);
+      this.#api.logger.info(`btw: left to the built-in, because ${reasonOf(error)}`);
     }
   }
 
   /**
-   * The reply to a command, or nothing if it is not ours. Throws the reason if the built-in should answer.
-   * @param {OpenClawPluginApi} api
+   * The reply to a command, or nothing if it is not ours. Throws the reason if it is left to the built-in.
    * @param {PluginHookReplyDispatchEvent} event
    * @param {PluginHookReplyDispatchContext} context
-   * @param {string} sessionKey
+   * @param {Situation} situation
    */
-  async #reply(api, event, context, sessionKey) {
-    const { ctx } = event;
-    const agentId = agentOf(sessionKey) ?? ctx.AgentId;
-    if (!agentId) throw new Error("the conversation's agent is not known");
-    const serve = this.#serve(api, context.cfg, agentId);
-    const command = await serve.call("side.parse", { text: ctx.CommandBody, botName: ctx.BotUsername });
+  async #reply(event, context, situation) {
+    const message = { text: event.ctx.CommandBody, botName: event.ctx.BotUsername };
+    const command = await this.#usualServe(situation).call("side.parse", message);
     if (command.kind === "other") return;
     if (event.sendPolicy !== "allow" || event.suppressUserDelivery || event.shouldRouteToOriginating) {
       throw new Error("replies here do not go straight back to the sender");
@@ -100,75 +127,119 @@ export class Dispatcher {
     // OpenClaw keeps a reply out of the history only if it has a question.
     if (command.kind === "usage") return { text: command.text, btw: { question: "/btw" } };
 
-    const hasToolPolicy = event.toolsAllow || ctx.ConversationToolPolicy;
-    const blocked = hasToolPolicy ? "the message has a tool policy" : host.pluginObstacle();
-    if (blocked) throw new Error(blocked);
-    const { situation, child } = this.#child(api, sessionKey, agentId);
-    const [login, images] = await Promise.all([host.login(api, situation), host.images(api, event)]);
-    await serve.call("account.login", login);
+    const ended = new AbortController();
+    const signal = AbortSignal.any([ended.signal, context.abortSignal ?? ended.signal]);
+    const run = { runId: `btw-${randomUUID()}`, situation, sender: senderOf(event, situation), signal };
+    const { text, isError } = await this.#answer(command.question, run, event, context).finally(() => ended.abort());
 
-    const inFlight = { prompt: this.#conversations.pendingPrompt(sessionKey) };
-    const params = { ...child, runId: randomUUID(), question: command.question, images, inFlight };
+    this.#state.conversations.get(situation.sessionKey).question = { event: withoutImages(event), at: Date.now() };
+    this.#prepare(situation.sessionKey, PREPARE_DELAY_MS);
+    return { text, isError, btw: { question: command.question } };
+  }
+
+  /**
+   * @param {string} question
+   * @param {import("./requests.js").Run} run
+   * @param {PluginHookReplyDispatchEvent} event
+   * @param {PluginHookReplyDispatchContext} context
+   */
+  async #answer(question, run, event, context) {
+    const { runId, situation, sender, signal } = run;
+    const { sessionKey, agentId, stateDir } = situation;
+    const images = await imagesOf(event, stateDir);
+    const { serve, spec, grants, login } = await this.#child(situation, sender);
+    if (grants.native && hasGuards(situation)) Object.assign(spec.config, relayGuards(run));
+
     // A channel's result reaches only that chat, so nothing of it is broadcast. For a Gateway client's, OpenClaw shows
     // an event with a `sessionKey` only to those who may see that session.
-    const events = ctx.GatewayClientScopes ? this.#events : undefined;
-    if (!events) Promise.resolve(context.onReplyStart?.()).catch(() => {});
-    const address = { runId: event.runId ?? params.runId, sessionKey, agentId };
-    const result = await ask(serve, params, context.abortSignal, (update) => {
+    const isFromClient = Boolean(event.ctx.GatewayClientScopes);
+    if (!isFromClient) Promise.resolve(context.onReplyStart?.()).catch(() => {});
+    const address = { runId: event.runId ?? runId, sessionKey, agentId };
+    /** @param {object} update */
+    const stream = (update) => {
       try {
-        events?.emit("delta", { ...address, ...update }, { scope: "operator.read" });
+        if (isFromClient) this.#state.events?.emit("delta", { ...address, ...update }, { scope: "operator.read" });
       } catch {
         // OpenClaw refuses a very large event. The result has all of the text.
       }
-    });
-
-    this.#conversations.get(sessionKey).askedAt = Date.now();
-    this.#prepare(api, sessionKey, agentId);
-    return { text: result.text, btw: { question: command.question }, isError: result.isError };
+    };
+    const inFlight = { prompt: this.#state.conversations.freshPrompt(sessionKey) };
+    const respond = responder(this.#api, run, login);
+    return ask(serve, { ...spec, runId, question, images, inFlight }, { signal, respond, stream });
   }
 
   /**
-   * Which child to fork for a conversation. Throws if there must be none.
-   * @param {OpenClawPluginApi} api
-   * @param {string} sessionKey
-   * @param {string} agentId
+   * A child's plan, and a server that is logged in to fork it.
+   * @param {Situation} situation
+   * @param {import("./sender.js").Sender} sender
    */
-  #child(api, sessionKey, agentId) {
-    const situation = host.situation(api, sessionKey, agentId);
-    const { thread } = this.#conversations.get(sessionKey);
-    const blocked = obstacle(situation);
-    if (blocked) throw new Error(blocked);
-    if (!thread) throw new Error("no Codex turn of this conversation has been seen since the Gateway started");
-    if (thread.setting !== setting(situation))
-      throw new Error("the conversation was reset or changed since its last turn");
-    return { situation, child: { threadId: thread.id, config: threadConfig(situation.config) } };
+  async #child(situation, sender) {
+    const plan = await planChild(this.#api, situation, sender, await threadOf(this.#api, situation.sessionKey));
+    const serve = this.#serve(situation, plan.env);
+    if (plan.login) await serve.call("account.login", plan.login);
+    return { ...plan, serve };
   }
 
   /**
-   * @param {OpenClawPluginApi} api
+   * Where /btw is in use, has a child ready for whoever asked last, and keeps it ready while the main task runs.
    * @param {string} sessionKey
-   * @param {string} agentId
+   * @param {number} delay
    */
-  #prepare(api, sessionKey, agentId) {
-    const { askedAt = 0 } = this.#conversations.get(sessionKey);
-    if (api.pluginConfig?.prepare === false || Date.now() - askedAt > IN_USE_MS) return;
-    const prepare = async () =>
-      this.#servers.get(agentId)?.call("side.prepare", this.#child(api, sessionKey, agentId).child);
+  #prepare(sessionKey, delay) {
+    const conversation = this.#state.conversations.get(sessionKey);
+    const { question } = conversation;
+    clearTimeout(conversation.preparation);
+    if (this.#api.pluginConfig?.prepare === false || !question || Date.now() - question.at > IN_USE_MS) return;
+    const prepare = async () => {
+      if (!this.#state.events) return;
+      const situation = this.#situation(sessionKey, question.event.ctx.AgentId);
+      // A relay belongs to one question, so a guarded child cannot be forked ahead.
+      if (hasGuards(situation)) return;
+      if (conversation.running) this.#prepare(sessionKey, RENEWAL_MS);
+      const { serve, spec } = await this.#child(situation, senderOf(question.event, situation));
+      await serve.call("side.prepare", spec);
+    };
     // Without a prepared child the next question forks its own, and reports whatever is wrong.
-    setTimeout(() => prepare().catch(() => {}), PREPARE_DELAY_MS).unref();
+    conversation.preparation = setTimeout(() => prepare().catch(() => {}), delay).unref();
   }
 
   /**
-   * @param {OpenClawPluginApi} api
-   * @param {OpenClawConfig} cfg
-   * @param {string} agentId
+   * @param {string} sessionKey
+   * @param {string | undefined} routedAgentId For a key that names no agent.
    */
-  #serve(api, cfg, agentId) {
-    let serve = this.#servers.get(agentId);
-    if (!serve?.alive) {
-      serve = new Serve(String(api.pluginConfig?.command ?? "btw"), host.environment(api, cfg, agentId));
-      this.#servers.set(agentId, serve);
-    }
-    return serve;
+  #situation(sessionKey, routedAgentId) {
+    const agentId = parseAgentSessionKey(sessionKey)?.agentId ?? routedAgentId;
+    if (!agentId) throw new Error("the conversation's agent is not known");
+    return situationOf(this.#api, sessionKey, agentId);
+  }
+
+  /**
+   * Does ahead what would slow the first question down. btw is small, and starts no Codex until it needs one.
+   * @param {Situation} situation
+   */
+  async #warmUp(situation) {
+    if (this.#api.pluginConfig?.prepare !== false) this.#usualServe(situation);
+    await hasMcpServers(situation);
+  }
+
+  /**
+   * The server for a child that has Codex's own tools.
+   * @param {Situation} situation
+   */
+  #usualServe(situation) {
+    return this.#serve(situation, codexEnvironment(situation, this.#root, true));
+  }
+
+  get #root() {
+    return this.#api.rootDir ?? "";
+  }
+
+  /**
+   * @param {Situation} situation
+   * @param {NodeJS.ProcessEnv} env
+   */
+  #serve({ session }, env) {
+    const program = String(this.#api.pluginConfig?.command ?? btwProgram(this.#root));
+    return this.#state.servers.get(program, env, session.authProfileOverride);
   }
 }

@@ -1,47 +1,50 @@
-// One question put to btw, and the decision to hand it over to the built-in after all.
+// One question put to btw.
 
 /** @import { Serve, SideEvent, SideResult } from "./serve.js" */
+
+/** @typedef {(request: { kind: string, summary: string, params: any }) => Promise<unknown>} Responder Never throws. */
 
 /** The built-in may well do better after one of these. */
 const NOT_THE_MODELS_FAULT = ["no_thread", "too_large", "busy", "unavailable", "unsafe_fork"];
 
 /**
- * Asks, and throws if the built-in should answer instead: when btw fails, or when the child needs what only OpenClaw
- * has, such as its own tools. Once the child may have changed something it is never handed over, since the built-in
- * would do that again.
+ * Asks. Throws if btw fails before the child has said or done anything, so that the built-in can answer instead.
  * @param {Serve} serve
  * @param {{ runId: string } & Record<string, unknown>} params
- * @param {AbortSignal | undefined} signal
- * @param {(update: { delta: string } | { voidsText: true }) => void} stream
+ * @param {object} host
+ * @param {AbortSignal} host.signal
+ * @param {Responder} host.respond
+ * @param {(update: { delta: string } | { voidsText: true }) => void} host.stream
  * @returns {Promise<SideResult>}
  */
-export async function ask(serve, params, signal, stream) {
+export async function ask(serve, params, { signal, respond, stream }) {
   const { runId } = params;
   /** @type {(method: string, more?: object) => void} A dead server shows in the result. */
   const tell = (method, more) => void serve.call(method, { runId, ...more }).catch(() => {});
   const cancel = () => tell("side.cancel");
-  let [mayHaveWritten, handOver] = [false, ""];
+  let hasBegun = false;
+  let lacksToken = false;
 
   /** @param {SideEvent} event */
-  const onEvent = ({ event, payload }) => {
+  const onEvent = async ({ event, payload }) => {
+    hasBegun ||= event === "chat.side_delta" || ["tool", "tool_call", "approval"].includes(payload.kind);
     if (event === "chat.side_delta") stream({ delta: payload.delta });
     if (payload.voidsText) stream({ voidsText: true });
-    mayHaveWritten ||= payload.mayWrite === true;
     if (event !== "chat.side_request") return;
-    if (mayHaveWritten) return tell("side.respond", { requestId: payload.requestId, result: false });
-    handOver = `the answer needs OpenClaw for a ${payload.kind} request`;
-    cancel();
+    const result = await respond(payload);
+    // Only the built-in can make OpenClaw refresh a token that has not expired yet.
+    lacksToken ||= payload.kind === "token_refresh" && !result;
+    tell("side.respond", { requestId: payload.requestId, result });
   };
 
-  signal?.throwIfAborted();
-  signal?.addEventListener("abort", cancel);
+  signal.throwIfAborted();
+  signal.addEventListener("abort", cancel);
   const result = await serve
     .ask({ ...params, forwardRequests: true }, onEvent)
     .catch((error) => ({ text: error.message, isError: true, error: { code: "unavailable" } }))
-    .finally(() => signal?.removeEventListener("abort", cancel));
+    .finally(() => signal.removeEventListener("abort", cancel));
 
-  if (NOT_THE_MODELS_FAULT.includes(result.error?.code ?? "")) handOver ||= result.text;
-  if (!handOver || mayHaveWritten) return result;
-  stream({ voidsText: true });
-  throw new Error(handOver);
+  const isOurFailure = result.isError && (lacksToken || NOT_THE_MODELS_FAULT.includes(result.error?.code ?? ""));
+  if (isOurFailure && !hasBegun) throw new Error(result.text);
+  return result;
 }

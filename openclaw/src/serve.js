@@ -12,6 +12,7 @@ export class Serve {
   /** Whether the process can still take calls. */
   alive = true;
   #child;
+  #isRetired = false;
   /** @type {Map<string, Waiter>} */
   #calls = new Map();
   /** @type {Map<string, Waiter & { onEvent: (event: SideEvent) => void }>} */
@@ -23,7 +24,9 @@ export class Serve {
    */
   constructor(command, env) {
     this.#child = spawn(command, ["serve", "--connect", "stdio"], { env, stdio: ["pipe", "pipe", "ignore"] });
-    this.#child.on("error", (error) => this.#die(`${command} cannot be run (${error.message}); put btw on PATH`));
+    this.#child.on("error", (error) =>
+      this.#die(`${command} cannot be run (${error.message}); install the package, which holds it`),
+    );
     this.#child.on("close", () => this.#die("btw serve has exited"));
     // A failed write is followed by one of the two events above.
     this.#child.stdin.on("error", () => {});
@@ -54,11 +57,19 @@ export class Serve {
     return new Promise((resolve, reject) => {
       this.#runs.set(params.runId, { resolve, reject, onEvent });
       this.call("side.ask", params).catch(reject);
-    }).finally(() => this.#runs.delete(params.runId));
+    }).finally(() => {
+      this.#runs.delete(params.runId);
+      if (this.#isRetired) this.closeWhenIdle();
+    });
+  }
+
+  closeWhenIdle() {
+    this.#isRetired = true;
+    if (this.#runs.size === 0) this.#close();
   }
 
   /** btw cancels its questions and stops its Codex when its input ends. */
-  close() {
+  #close() {
     this.alive = false;
     this.#child.stdin.end();
   }
@@ -75,7 +86,7 @@ export class Serve {
       else run?.onEvent(params.result);
     } catch {
       // An exception here would take the Gateway down.
-      this.close();
+      this.#close();
       this.#die("btw serve sent something unexpected");
     }
   }

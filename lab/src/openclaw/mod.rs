@@ -1,5 +1,8 @@
 //! A stock OpenClaw Gateway with its official Codex plugin, on the scripted model.
 
+mod client;
+mod install;
+
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -7,44 +10,28 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 
-use crate::install::{self, npm_install, once, repository};
-use crate::rpc::{Heard, Rpc};
-use crate::{OLD, World, processes};
+pub use self::client::Client;
+use self::install::copy_state;
+pub use self::install::{installed, node_folder, package};
+use crate::install::{repository, run};
+use crate::rpc::Rpc;
+use crate::{OLD, World, processes, until};
 
-pub const VERSION: &str = "2026.9.5";
+pub const OLDEST: &str = "2026.9.5";
+pub const NEWEST: &str = "2026.9.6";
 pub const SESSION: &str = "agent:main:main";
 const TOKEN: &str = "made-up-token";
 
-/// The folder of a Node that OpenClaw runs on: the one that `.ci/run` installs, else the one on PATH.
-fn node_folder() -> PathBuf {
-    let installed = repository().join("target/tools/node/bin/node");
-    let mut node = std::process::Command::new(if installed.exists() { installed } else { "node".into() });
-    let found = install::run(node.args(["-p", "parseInt(process.versions.node) >= 24 && process.execPath"]));
-    assert_ne!(found.trim(), "false", "OpenClaw needs Node 24. Put it on PATH, or run .ci/run once.");
-    Path::new(found.trim()).parent().unwrap().into()
+fn merge(target: &mut Value, patch: Value) {
+    let Value::Object(fields) = patch else { return *target = patch };
+    if !target.is_object() {
+        *target = json!({});
+    }
+    fields.into_iter().for_each(|(key, value)| merge(&mut target[key], value));
 }
 
-/// OpenClaw records absolute paths as it installs a plugin, so its home cannot move. It is reset instead.
-fn installed() -> PathBuf {
-    once(&format!("openclaw-{VERSION}"), |folder| {
-        let path = format!("{}:{}", node_folder().display(), std::env::var("PATH").unwrap());
-        install::run(npm_install(folder).env("PATH", &path).arg(format!("openclaw@{VERSION}")));
-        // This step keeps the user's environment, for npm's sake. Only OpenClaw's own installer gives the Codex
-        // plugin its state store.
-        let mut openclaw = std::process::Command::new(folder.join("node_modules/.bin/openclaw"));
-        openclaw.env("PATH", &path).env("OPENCLAW_HOME", folder.join("home"));
-        install::run(openclaw.args(["plugins", "install", &format!("@openclaw/codex@{VERSION}")]));
-        copy_state(&folder.join("home/.openclaw"), &folder.join("pristine"));
-    })
-}
-
-/// Makes `to` hold what `from` does, installed packages aside.
-fn copy_state(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    let entries =
-        |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| !path.ends_with("npm"));
-    install::run(std::process::Command::new("rm").arg("-rf").args(entries(to)));
-    install::run(std::process::Command::new("cp").arg("-Rp").args(entries(from)).arg(to));
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 /// OpenClaw's home, for one user at a time.
@@ -57,15 +44,17 @@ pub struct OpenClaw {
 }
 
 impl OpenClaw {
-    /// A fresh default set-up, with the folder of `btw` on its PATH.
-    pub async fn new(btw: &str) -> Self {
-        let folder = installed();
+    /// A fresh default set-up, with neither btw nor Rust on its PATH.
+    pub async fn new(version: &str) -> Self {
+        let folder = installed(version);
         let lock = File::create(folder.join(".in-use")).unwrap();
         lock.lock().unwrap();
         copy_state(&folder.join("pristine"), &folder.join("home/.openclaw"));
-        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let path = format!("{}:{}:/usr/bin:/bin", Path::new(btw).parent().unwrap().display(), node_folder().display());
+        let port = free_port();
+        let path = format!("{}:/usr/bin:/bin", node_folder().display());
         let openclaw = Self { world: World::new(OLD).await, folder, path, port, _lock: lock };
+
+        fs::create_dir(openclaw.world.path("tmp")).unwrap();
 
         let url = &openclaw.world.model.url;
         let no_catalog = json!({ "config": { "sessionCatalog": { "enabled": false } } });
@@ -86,30 +75,51 @@ impl OpenClaw {
             },
             "plugins": { "entries": { "codex": no_catalog, "anthropic": no_catalog } },
         }));
-        let codex_home = openclaw.state().join("agents/main/agent/codex-home");
-        fs::create_dir_all(&codex_home).unwrap();
-        let codex = format!(
-            "openai_base_url = \"{url}\"\nchatgpt_base_url = \"{url}/\"\nanalytics.enabled = false\n\
-             features.plugins = false\nfeatures.enable_request_compression = false\n"
-        );
-        fs::write(codex_home.join("config.toml"), codex).unwrap();
+        openclaw.configure_codex(&openclaw.codex_home("main"), "");
         openclaw
+    }
+
+    pub fn codex_home(&self, agent: &str) -> PathBuf {
+        self.state().join(format!("agents/{agent}/agent/codex-home"))
+    }
+
+    /// Points a Codex home at the scripted model. `toml` adds to its config.
+    pub fn configure_codex(&self, home: &Path, toml: &str) {
+        let url = &self.world.model.url;
+        let config = format!(
+            "openai_base_url = \"{url}\"\nchatgpt_base_url = \"{url}/\"\nanalytics.enabled = false\n\
+             features.plugins = false\nfeatures.enable_request_compression = false\n{toml}"
+        );
+        fs::create_dir_all(home).unwrap();
+        fs::write(home.join("config.toml"), config).unwrap();
     }
 
     pub fn state(&self) -> PathBuf {
         self.folder.join("home/.openclaw")
     }
 
-    /// Merges `patch` into the config file. A null removes a key.
+    /// Merges `patch` into the config file.
     pub fn configure(&self, patch: Value) {
-        fn merge(target: &mut Value, patch: Value) {
-            let Value::Object(fields) = patch else { return *target = patch };
-            fields.into_iter().for_each(|(key, value)| merge(&mut target[key], value));
-            target.as_object_mut().unwrap().retain(|_, value| !value.is_null());
-        }
+        self.edit_config(|config| merge(config, patch));
+    }
+
+    /// Merges `patch` into the config of a running Gateway.
+    pub async fn reconfigure(&self, patch: Value) {
+        self.edit_running_config(|config| merge(config, patch)).await;
+    }
+
+    /// Changes the config under a running Gateway, and waits until that has taken it in.
+    pub async fn edit_running_config(&self, edit: impl FnOnce(&mut Value)) {
+        let reloads = || ["hot reload applied", "config change applied"].map(|line| self.log().matches(line).count());
+        let before = reloads();
+        self.edit_config(edit);
+        until("the Gateway to reload its config", || reloads() != before).await;
+    }
+
+    fn edit_config(&self, edit: impl FnOnce(&mut Value)) {
         let path = self.state().join("openclaw.json");
         let mut config = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
-        merge(&mut config, patch);
+        edit(&mut config);
         fs::write(path, format!("{config:#}")).unwrap();
     }
 
@@ -118,7 +128,7 @@ impl OpenClaw {
     }
 
     /// What the `openclaw` program needs beyond the world's environment.
-    pub fn env(&self) -> [(&'static str, String); 6] {
+    pub fn env(&self) -> [(&'static str, String); 8] {
         [
             ("NO_COLOR", "1".into()),
             ("HOME", self.folder.join("home").display().to_string()),
@@ -126,6 +136,10 @@ impl OpenClaw {
             ("OPENAI_API_KEY", "sk-made-up".into()),
             ("OPENCLAW_NO_AUTO_UPDATE", "1".into()),
             ("DO_NOT_TRACK", "1".into()),
+            // OpenClaw looks for a Codex plugin of its own version as it starts.
+            ("npm_config_offline", "true".into()),
+            // It copies every plugin there, and a killed Gateway leaves the copies behind.
+            ("TMPDIR", self.world.path("tmp").display().to_string()),
         ]
     }
 
@@ -135,13 +149,17 @@ impl OpenClaw {
         command
     }
 
-    /// Runs the install command that the manual gives.
-    pub async fn install_plugin(&self) {
+    /// Packs the plugin with the program `btw`, and installs it as the manual says, from outside the checkout.
+    pub fn install_plugin(&self, btw: &str) {
+        run(self.install_command(&package(btw, &self.world.workspace())).as_std_mut());
+    }
+
+    pub fn install_command(&self, tarball: &Path) -> Command {
         let manual = fs::read_to_string(repository().join("docs/openclaw.md")).unwrap();
-        let arguments = manual.lines().find_map(|line| line.strip_prefix("openclaw plugins install")).unwrap();
+        let options = manual.lines().find_map(|line| line.strip_prefix("openclaw plugins install FILE")).unwrap();
         let mut install = self.command();
-        install.args(["plugins", "install"]).args(arguments.split_whitespace()).current_dir(repository());
-        install::run(install.as_std_mut());
+        install.args(["plugins", "install"]).arg(tarball).args(options.split_whitespace());
+        install
     }
 
     /// What the Gateways started so far have printed.
@@ -172,6 +190,7 @@ impl OpenClaw {
         let hello = json!({
             "minProtocol": 4, "maxProtocol": 4, "role": "operator", "scopes": scopes, "auth": { "token": TOKEN },
             "client": { "id": "gateway-client", "version": "0", "platform": "linux", "mode": "backend" },
+            "caps": ["approvals"],
         });
         (client.try_call("connect", hello).await["ok"] == true).then_some(client)
     }
@@ -210,56 +229,5 @@ impl Drop for Gateway {
     fn drop(&mut self) {
         let descendants = self.process.id().map(processes::below).unwrap_or_default();
         descendants.iter().for_each(|process| processes::signal(process.pid, "KILL"));
-    }
-}
-
-pub struct Client(pub Rpc);
-
-impl Client {
-    async fn try_call(&self, method: &str, params: Value) -> Value {
-        let id = self.0.next_id();
-        self.0.send(json!({ "type": "req", "id": id, "method": method, "params": params }));
-        self.0.take(method, |message| message["id"] == id).await.message
-    }
-
-    pub async fn call(&self, method: &str, params: Value) -> Value {
-        let mut reply = self.try_call(method, params).await;
-        assert_eq!(reply["ok"], true, "{method}: {reply}");
-        reply["payload"].take()
-    }
-
-    /// Sends a chat message, and returns its run's id. `more` adds to the params.
-    pub async fn send(&self, message: &str, more: Value) -> String {
-        let run = format!("{}-{}", crate::model::clock(), self.0.next_id());
-        let mut params = json!({ "sessionKey": SESSION, "message": message, "idempotencyKey": run });
-        params.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        self.call("chat.send", params).await;
-        run
-    }
-
-    pub async fn event(&self, run: &str, name: &str) -> Heard {
-        self.0.take(name, |message| message["event"] == name && message["payload"]["runId"] == run).await
-    }
-
-    /// Waits for a run to end.
-    pub async fn finish(&self, run: &str) -> Value {
-        let is_end = |message: &Value| {
-            let is_last = ["final", "error", "aborted"].iter().any(|state| message["payload"]["state"] == *state);
-            message["event"] == "chat" && message["payload"]["runId"] == run && is_last
-        };
-        self.0.take("the end of the run", is_end).await.message["payload"].take()
-    }
-
-    /// A message and its whole run.
-    pub async fn turn(&self, message: &str) -> Value {
-        self.finish(&self.send(message, json!({})).await).await
-    }
-
-    /// Sends a side question, and returns the payload of its result.
-    pub async fn ask(&self, message: &str, more: Value) -> Value {
-        let run = self.send(message, more).await;
-        let mut result = self.event(&run, "chat.side_result").await;
-        self.finish(&run).await;
-        result.message["payload"].take()
     }
 }
