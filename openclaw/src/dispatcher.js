@@ -15,7 +15,7 @@ import { responder } from "./requests.js";
 import { isAuthorizedCommand, senderOf } from "./sender.js";
 import { fingerprint, situationOf } from "./situation.js";
 import { saveThreads, stateOf, threadOf } from "./state.js";
-import { btwProgram, checkVersion } from "./support.js";
+import { btwProgram, checkVersion, isKnownVersion } from "./support.js";
 
 /** @import { OpenClawPluginApi } from "openclaw/plugin-sdk/core" */
 /** @import { PluginHookReplyDispatchContext, PluginHookReplyDispatchEvent } from "openclaw/plugin-sdk/core" */
@@ -62,6 +62,7 @@ export class Dispatcher {
   /** @param {AgentEvent} event */
   observe(event) {
     const { sessionKey = "" } = event;
+    if (!isKnownVersion(this.#api.runtime.version)) return;
     try {
       const hasMoved = this.#state.conversations.observe(event, () => {
         const situation = this.#situation(sessionKey, event.agentId);

@@ -5,12 +5,16 @@ import path from "node:path";
 
 /**
  * The plugin repeats what OpenClaw tells Codex, which no API gives. Another series may forbid more, so it is not served.
+ * @param {string} version
+ */
+export const isKnownVersion = (version) => Number(/^2026\.9\.(\d+)(-\d+)?$/.exec(version)?.[1]) >= 5;
+
+/**
  * @param {string} name
  * @param {string} version
  */
 export function checkVersion(name, version) {
-  const release = /^2026\.9\.(\d+)(-\d+)?$/.exec(version)?.[1];
-  if (Number(release) >= 5) return;
+  if (isKnownVersion(version)) return;
   throw new Error(
     `this btw knows 2026.9.5 and later 2026.9 releases, and ${name} is ${version}; update btw or OpenClaw`,
   );

@@ -59,6 +59,10 @@ async fn a_gateway_answers_through_btw(version: &str) {
     let gateway = openclaw.start().await;
     let chat = Chat::new(&openclaw, &gateway.client, "main");
     assert_eq!(chat.ask("after a restart").await.shared_prefix(&parent), 1.0);
+
+    let missing = openclaw.world.path("missing");
+    openclaw.reconfigure(json!({ "plugins": { "entries": { "btw": { "config": { "command": missing } } } } })).await;
+    chat.assert_left_because(&format!("{} cannot be run", missing.display())).await;
 }
 
 fn servers(gateway: &Gateway) -> Vec<u32> {
