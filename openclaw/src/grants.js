@@ -42,7 +42,10 @@ export function grantsOf(situation, sender) {
     const names = toolsFor(situation, sender).map((tool) => tool.name);
     const binding = [config.tools, agent.tools, sender.conversationToolPolicy, { allow: sender.runtimeToolAllowlist }];
     const scoped = policiesIn([
-      [config.tools, agent.tools].map((tools) => ({ byProvider: tools?.byProvider, toolsBySender: tools?.toolsBySender })),
+      [config.tools, agent.tools].map((tools) => ({
+        byProvider: tools?.byProvider,
+        toolsBySender: tools?.toolsBySender,
+      })),
       config.channels?.[sender.messageChannel ?? ""],
     ]);
     const policies = [...binding, ...scoped.filter((policy) => mayBeInForce(policy, names))];

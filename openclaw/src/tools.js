@@ -24,6 +24,8 @@ const ALIASES = new Map([
   ["gateway_exec", "exec"],
   ["gateway_process", "process"],
 ]);
+/** OpenClaw gives a run's authority to no plugin. Automations need it, as do the approvals of its own shell. */
+const NEEDS_A_RUN = "trusted operational run instance required";
 const MAX_RESULT_CHARACTERS = 64_000;
 
 /**
@@ -103,7 +105,7 @@ export class Toolbox {
     } catch (thrown) {
       const error = formatToolExecutionErrorMessage(thrown, "The tool failed.");
       report({ error });
-      return failure(error);
+      return failure(error.includes(NEEDS_A_RUN) ? "OpenClaw allows this only in a main turn." : error);
     }
   }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use btw_lab::Reply;
 use btw_lab::install::run;
 use btw_lab::openclaw::{Client, NEWEST, OLDEST, OpenClaw, SESSION, free_port};
 use serde_json::{Value, json};
@@ -10,7 +11,8 @@ use super::{Chat, escalate, script, shell, tool_names};
 use crate::cli::feed;
 use crate::support::*;
 
-/// Blocks calls that say `forbidden`, notes those that ran, and swallows messages that say `private`.
+/// Blocks calls that say `forbidden`, asks about those that say `risky`, notes those that ran, and swallows messages
+/// that say `private`. It has a tool of its own.
 const GUARD: &str = r#"
 import { appendFileSync } from "node:fs";
 export default {
@@ -18,6 +20,12 @@ export default {
   register(api) {
     api.on("before_tool_call", ({ params }) =>
       JSON.stringify(params).includes("forbidden") ? { block: true, blockReason: "The guard says no" } : undefined);
+    api.on("before_tool_call", ({ params }) =>
+      JSON.stringify(params).includes("risky") ? { requireApproval: { title: "Risky", description: "May it?" } } : undefined);
+    api.registerTool({
+      name: "weather", label: "Weather", description: "Tells the weather", parameters: { type: "object", properties: {} },
+      execute: async () => ({ content: [{ type: "text", text: "Sunny" }] }),
+    });
     api.on("after_tool_call", ({ params }) => appendFileSync(api.pluginConfig.log, JSON.stringify(params) + "\n"));
     api.on("before_agent_reply", ({ cleanedBody }) =>
       cleanedBody.includes("private") ? { handled: true, reply: { text: "Swallowed" } } : undefined);
@@ -91,12 +99,24 @@ async fn exec_approvals(chat: &Chat<'_>) {
         assert_eq!(asked["sessionKey"], chat.session["sessionKey"]);
         assert_eq!(file.exists(), may_run);
     }
+
+    let file = chat.openclaw.world.path("on-gateway");
+    assert_has(&chat.output_of(on_gateway(format!("touch {}", file.display()))).await, "only in a main turn");
+    assert!(!file.exists());
+}
+
+/// Runs a command with OpenClaw's own shell tool.
+fn on_gateway(command: String) -> Reply {
+    script(&format!("tools.openclaw__gateway_exec({}).catch(String)", json!({ "command": command })))
 }
 
 async fn another_plugins_hooks(chat: &Chat<'_>) {
     let world = &chat.openclaw.world;
     let log = world.write("guard.log", "");
-    let manifest = json!({ "id": "guard", "activation": { "onStartup": true }, "configSchema": { "type": "object" } });
+    let manifest = json!({
+        "id": "guard", "activation": { "onStartup": true }, "configSchema": { "type": "object" },
+        "contracts": { "tools": ["weather"] },
+    });
     world.write("guard/openclaw.plugin.json", manifest.to_string());
     world.write("guard/index.mjs", GUARD);
     let entry = json!({ "enabled": true, "hooks": { "allowConversationAccess": true }, "config": { "log": log } });
@@ -106,7 +126,6 @@ async fn another_plugins_hooks(chat: &Chat<'_>) {
 
     let workspace = world.workspace();
     let touch = |name: &str| format!("touch {}", workspace.join(name).display());
-    let on_gateway = |command| script(&format!("tools.openclaw__gateway_exec({})", json!({ "command": command })));
     assert_has(&chat.output_of(shell(&touch("forbidden"))).await, "The guard says no");
     assert_has(&chat.output_of(on_gateway(touch("forbidden"))).await, "The guard says no");
     assert!(!workspace.join("forbidden").exists());
@@ -116,6 +135,13 @@ async fn another_plugins_hooks(chat: &Chat<'_>) {
         btw_lab::until("the hook after the call", || std::fs::read_to_string(&log).unwrap().contains(name)).await;
     }
 
+    for (name, call) in [("risky-1", shell(&touch("risky-1"))), ("risky-2", on_gateway(touch("risky-2")))] {
+        let (_, asked) = tokio::join!(chat.output_of(call), chat.client.decide("allow-once"));
+        assert_eq!(asked["title"], "Risky");
+        assert!(workspace.join(name).exists());
+    }
+    assert_has(&chat.output_of(script("tools.openclaw__weather({})")).await, "Sunny");
+
     chat.client.turn("something private").await;
     assert!(!chat.ask("after a swallowed message").await.holds("something private"));
 }
@@ -124,7 +150,7 @@ async fn a_policy_that_changes_after_the_turn(chat: &Chat<'_>) {
     chat.openclaw.reconfigure(json!({ "tools": { "deny": ["exec", "write", "apply_patch", "web_search"] } })).await;
     assert_has_no_native_tools(chat).await;
     // The thread still declares this one.
-    let refused = chat.output_of(script("tools.openclaw__gateway_exec({command: 'true'}).catch(String)")).await;
+    let refused = chat.output_of(on_gateway("true".into())).await;
     assert_has(&refused, "not available");
 }
 

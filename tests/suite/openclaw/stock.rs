@@ -121,6 +121,8 @@ async fn openclaws_own_tools_work(chat: &Chat<'_>) {
     assert_has(&chat.output_of(script("tools.openclaw__sessions_list({})")).await, SESSION);
     let on_gateway = script("tools.openclaw__gateway_exec({command: 'echo $((6 * 7))'})");
     assert_has(&chat.output_of(on_gateway).await, "42");
+    let automations = script("tools.openclaw__automations({action: 'list'}).catch(String)");
+    assert_has(&chat.output_of(automations).await, "only in a main turn");
     assert_has(&chat.output_of(script("tools.openclaw__ask_user({}).catch(String)")).await, "not available");
 }
 
