@@ -24,7 +24,7 @@ const ALIASES = new Map([
   ["gateway_exec", "exec"],
   ["gateway_process", "process"],
 ]);
-/** OpenClaw gives a run's authority to no plugin. Automations need it, as do the approvals of its own shell. */
+/** OpenClaw gives a run's authority to no plugin. Automations need it, as do approvals from inside its tools. */
 const NEEDS_A_RUN = "trusted operational run instance required";
 const MAX_RESULT_CHARACTERS = 64_000;
 

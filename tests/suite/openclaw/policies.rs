@@ -135,11 +135,12 @@ async fn another_plugins_hooks(chat: &Chat<'_>) {
         btw_lab::until("the hook after the call", || std::fs::read_to_string(&log).unwrap().contains(name)).await;
     }
 
-    for (name, call) in [("risky-1", shell(&touch("risky-1"))), ("risky-2", on_gateway(touch("risky-2")))] {
-        let (_, asked) = tokio::join!(chat.output_of(call), chat.client.decide("allow-once"));
-        assert_eq!(asked["title"], "Risky");
-        assert!(workspace.join(name).exists());
-    }
+    let (_, asked) = tokio::join!(chat.output_of(shell(&touch("risky"))), chat.client.decide("allow-once"));
+    assert_eq!(asked["title"], "Risky");
+    assert!(workspace.join("risky").exists());
+    // OpenClaw's own tool asks a second time, which needs a main turn's authority.
+    tokio::join!(chat.output_of(on_gateway(touch("risky-too"))), chat.client.decide("allow-once"));
+    assert!(!workspace.join("risky-too").exists());
     assert_has(&chat.output_of(script("tools.openclaw__weather({})")).await, "Sunny");
 
     chat.client.turn("something private").await;
