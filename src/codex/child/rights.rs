@@ -98,6 +98,8 @@ impl Rights {
     /// Whether a child in `cwd` with this sandbox can write and connect only where the parent can.
     pub fn cover(&self, child: &SandboxSummary, cwd: &Path) -> bool {
         let everywhere = self.has(Special::Root, Access::Write);
+        // For a thread without an environment, Codex lists /tmp among the roots.
+        let is_tmp = |root: &Path| root == Path::new("/tmp") && self.has(Special::SlashTmp, Access::Write);
         let (writes_covered, network) = match child {
             SandboxSummary::DangerFullAccess => (everywhere && !self.limits_reading(), true),
             SandboxSummary::ExternalSandbox { network_access } => (everywhere, *network_access == Network::Enabled),
@@ -109,7 +111,7 @@ impl Rights {
                 exclude_slash_tmp,
             } => {
                 let covered = self.may_write(cwd)
-                    && writable_roots.iter().all(|root| self.may_write(root))
+                    && writable_roots.iter().all(|root| self.may_write(root) || is_tmp(root))
                     && (*exclude_tmpdir_env_var || self.has(Special::Tmpdir, Access::Write))
                     && (*exclude_slash_tmp || self.has(Special::SlashTmp, Access::Write));
                 (covered || everywhere, *network_access)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use semver::Version;
 
-use super::launch::{self, Launch, ProfileFile, Stated};
+use super::launch::{self, Launch, ProfileFile, ServerRole, Stated};
 use super::owner::Ownership;
 use super::record::{may_be_stale, settled_record};
 use super::server_view::ServerView;
@@ -56,7 +56,12 @@ impl Parent {
         let owner = ownership.owner();
         let stated = Stated::of(&thread, owner.map(|owner| (&owner.command_line, owner.process.started)), spec)?;
         let profiles = ProfileFile::read_possible(client, stated.profile.as_ref()).await?;
-        let launch = Launch::resolve(stated, &profiles, &view.layers, provider, thread.is_loaded())?;
+        let role = match client.reach {
+            _ if thread.is_loaded() => ServerRole::HoldsParent,
+            Reach::Own if spec.names_options() => ServerRole::CallersOwn,
+            _ => ServerRole::Stranger,
+        };
+        let launch = Launch::resolve(stated, &profiles, &view.layers, provider, role)?;
         let mut foreign_variables = Vec::new();
         if let Some((owner, server)) = owner.zip(client.env.as_ref()) {
             launch::check_environment(provider, &owner.process, server)?;

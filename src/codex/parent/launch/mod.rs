@@ -34,6 +34,15 @@ pub struct Launch {
     pub disputed: Vec<Tool>,
 }
 
+/// What the server that would answer has to do with the parent, which says whether its own flags can be trusted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ServerRole {
+    HoldsParent,
+    /// The caller who vouches for the parent's options has also set up this server.
+    CallersOwn,
+    Stranger,
+}
+
 /// One way in which the parent may have been configured.
 struct Candidate<'a> {
     profile: Option<&'a ProfileFile>,
@@ -42,20 +51,20 @@ struct Candidate<'a> {
 }
 
 impl Launch {
-    /// `profiles` are those that may have applied. `is_loaded` says that this very server holds the parent.
+    /// `profiles` are those that may have applied.
     pub fn resolve(
         stated: Stated,
         profiles: &[ProfileFile],
         layers: &[ConfigLayer],
         provider: &str,
-        is_loaded: bool,
+        server: ServerRole,
     ) -> Result<Self> {
         let server_config = merge(layers, |_| true);
         let mut server_flags = merge(layers, |layer| *layer == LayerName::SessionFlags);
         OUR_SERVER_FLAGS.iter().for_each(|key| drop(server_flags.remove(key)));
         let project = merge(layers, |layer| matches!(layer, LayerName::Project { .. }));
         let files = merge(layers, |layer| match layer {
-            LayerName::SessionFlags => is_loaded,
+            LayerName::SessionFlags => server == ServerRole::HoldsParent,
             LayerName::User { .. } => stated.ignores.as_deref() != Some("--ignore-user-config"),
             _ => true,
         });
@@ -86,7 +95,7 @@ impl Launch {
             };
             return Err(Error::unsafe_fork(cause, remedy));
         }
-        let is_known = stated.is_whole && (is_loaded || server_flags.dotted().is_empty());
+        let is_known = stated.is_whole && (server != ServerRole::Stranger || server_flags.dotted().is_empty());
         let profile =
             candidates.first().filter(|_| candidates.len() == 1).and_then(|only| Some(only.profile?.name.clone()));
         Ok(Self { stated, profile, is_known, overrides, server_config, disputed })

@@ -21,22 +21,28 @@ fn stated(profile: &str, toml: &str) -> Stated {
 }
 
 fn without_an_owner(profiles: &[ProfileFile], provider: &str) -> Result<Launch> {
-    Launch::resolve(Stated::default(), profiles, &[user(BASE)], provider, false)
+    Launch::resolve(Stated::default(), profiles, &[user(BASE)], provider, ServerRole::Stranger)
 }
 
 #[test]
 fn a_profile_lies_above_the_users_config_and_below_the_project_and_the_options() {
     let work = profile("work", "a = 1\nb = 1\nc = 1\nmodel_instructions_file = 'work.md'");
     let layers = [layer(LayerName::Project { dot_codex_folder: "/p/.codex".into() }, "b = 2\nc = 2"), user("a = 0")];
-    let config = Launch::resolve(stated("work", "c = 3"), &[work], &layers, "m", false).unwrap().config();
+    let config =
+        Launch::resolve(stated("work", "c = 3"), &[work], &layers, "m", ServerRole::Stranger).unwrap().config();
     assert_eq!(json!(config), json!({ "a": 1, "b": 2, "c": 3, "model_instructions_file": "/home/work.md" }));
 }
 
 #[test]
 fn a_profiles_hooks_keep_their_trust_beside_those_of_the_options() {
     let work = "hooks.PreToolUse = ['guard']\nhooks.state.'/home/work.config.toml:pre_tool_use:0:0'.trusted_hash = 'h'";
-    let launch =
-        Launch::resolve(stated("work", "hooks.PreToolUse = ['other']"), &[profile("work", work)], &[], "m", false);
+    let launch = Launch::resolve(
+        stated("work", "hooks.PreToolUse = ['other']"),
+        &[profile("work", work)],
+        &[],
+        "m",
+        ServerRole::Stranger,
+    );
     let hooks = launch.unwrap().overrides.get("hooks").clone();
     assert_eq!(hooks["PreToolUse"], json!(["other", "guard"]));
     assert_eq!(hooks["state"]["/<session-flags>/config.toml:pre_tool_use:1:0"]["trusted_hash"], "h");
@@ -79,8 +85,8 @@ fn only_what_every_possible_profile_allows_is_kept() {
 #[test]
 fn a_server_with_an_endpoint_of_its_own_is_not_used() {
     let layers = [layer(LayerName::SessionFlags, "model_providers.m.base_url = 'http://daemon'"), user(BASE)];
-    assert!(Launch::resolve(Stated::default(), &[], &layers, "m", true).is_ok());
-    assert!(Launch::resolve(Stated::default(), &[], &layers, "m", false).is_err());
+    assert!(Launch::resolve(Stated::default(), &[], &layers, "m", ServerRole::HoldsParent).is_ok());
+    assert!(Launch::resolve(Stated::default(), &[], &layers, "m", ServerRole::Stranger).is_err());
 }
 
 #[test]
