@@ -36,7 +36,6 @@ pub struct Btw(Arc<Shared>);
 
 struct Shared {
     codex: Arc<Codex>,
-    capacity: usize,
     admitted: Arc<Semaphore>,
     running: Semaphore,
     questions: TaskTracker,
@@ -50,17 +49,11 @@ impl Btw {
         let capacity = concurrency + usize::from(options.queue);
         Self(Arc::new(Shared {
             codex: Arc::new(Codex::new(options.codex)),
-            capacity,
             admitted: Arc::new(Semaphore::new(capacity)),
             running: Semaphore::new(concurrency),
             questions: TaskTracker::new(),
             closing: CancellationToken::new(),
         }))
-    }
-
-    /// How many questions may be open at once, running or waiting.
-    pub fn capacity(&self) -> usize {
-        self.0.capacity
     }
 
     /// Asks `question`. Every failure arrives as the answer's result.

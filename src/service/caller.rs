@@ -7,15 +7,16 @@ use jsonrpsee::PendingSubscriptionSink;
 use parking_lot::Mutex;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit, mpsc};
+use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::messages::invalid_params;
+use super::unread::{Share, Unread};
 use crate::side::excerpt;
 use crate::{Answer, Btw, Error, ErrorCode, Event, Outcome, Question, Request, limits};
 
 /// Beyond this, a question of a caller that has stopped reading ends as `busy`.
-const UNREAD_BYTES: usize = 32 * limits::MIB;
+pub(super) const UNREAD_BYTES: usize = 32 * limits::MIB;
 const WATCHES: usize = 256;
 
 pub(super) struct Caller {
@@ -23,14 +24,9 @@ pub(super) struct Caller {
     /// Cancelled when the caller has stopped talking, though it may still be listening.
     pub gone: CancellationToken,
     pub watches: Semaphore,
+    pub unread: Unread,
     runs: Mutex<HashMap<String, Run>>,
-    /// A question keeps its place here until its result is delivered. Only this caller is the worse for it.
-    places: Arc<Semaphore>,
-    unread_bytes: Semaphore,
 }
-
-/// An event, and its share of [`UNREAD_BYTES`].
-type Unread<'a> = (Box<RawValue>, Option<SemaphorePermit<'a>>);
 
 struct Run {
     cancel: CancellationToken,
@@ -40,12 +36,11 @@ struct Run {
 impl Caller {
     pub fn new(btw: Btw) -> Arc<Self> {
         Arc::new(Self {
-            places: Arc::new(Semaphore::new(btw.capacity())),
             btw,
             gone: CancellationToken::new(),
             watches: Semaphore::new(WATCHES),
+            unread: Unread::default(),
             runs: Mutex::default(),
-            unread_bytes: Semaphore::new(UNREAD_BYTES),
         })
     }
 
@@ -56,14 +51,10 @@ impl Caller {
             tokio::spawn(subscription.reject(invalid_params("that runId's question is still open")));
             return;
         }
-        let place = self.places.clone().try_acquire_owned().ok();
-        let answer = match place {
-            Some(_) => self.btw.ask(question),
-            None => Answer::failed(&question, Error::busy("side questions")),
-        };
+        let answer = self.btw.ask(question);
         runs.insert(answer.run_id().to_owned(), Run { cancel: answer.cancellation(), requests: HashMap::new() });
         drop(runs);
-        tokio::spawn(self.relay(answer, subscription, place));
+        tokio::spawn(self.relay(answer, subscription));
     }
 
     pub fn cancel(&self, run_id: &str) -> bool {
@@ -88,17 +79,12 @@ impl Caller {
     }
 
     /// The answer is read as it comes, so that what waits for a caller who has stopped reading can be counted.
-    async fn relay(
-        self: Arc<Self>,
-        answer: Answer,
-        subscription: PendingSubscriptionSink,
-        _place: Option<OwnedSemaphorePermit>,
-    ) {
-        let (backlog, mut to_send) = mpsc::unbounded_channel::<Unread>();
+    async fn relay(self: Arc<Self>, answer: Answer, subscription: PendingSubscriptionSink) {
+        let (backlog, mut to_send) = mpsc::unbounded_channel();
         let cancel = answer.cancellation();
         let send = async {
             if let Ok(sink) = subscription.accept().await {
-                while let Some((message, _room)) =
+                while let Some((message, _share)) =
                     tokio::select! { next = to_send.recv() => next, () = sink.closed() => None }
                 {
                     sink.send(message).await.ok();
@@ -110,13 +96,11 @@ impl Caller {
         tokio::join!(self.collect(answer, backlog), send);
     }
 
-    async fn collect<'a>(&'a self, mut answer: Answer, backlog: mpsc::UnboundedSender<Unread<'a>>) {
+    async fn collect(&self, mut answer: Answer, backlog: mpsc::UnboundedSender<(Box<RawValue>, Share)>) {
         let mut is_behind = false;
         while let Some(event) = answer.next().await {
             let Ok(mut message) = to_raw_value(&event) else { continue };
-            let size = u32::try_from(message.get().len()).unwrap_or(u32::MAX);
-            let room = self.unread_bytes.try_acquire_many(size).ok();
-            is_behind |= room.is_none();
+            is_behind |= self.unread.bytes() > UNREAD_BYTES;
             match event {
                 Event::Result(outcome) => {
                     // The id is free by the time the caller hears of the result.
@@ -132,7 +116,8 @@ impl Caller {
                 Event::Request(request) => self.hold(request),
                 Event::Delta(_) | Event::Activity(_) => {}
             }
-            backlog.send((message, room)).ok();
+            let share = self.unread.add(message.get().len());
+            backlog.send((message, share)).ok();
         }
     }
 

@@ -10,40 +10,47 @@ use jsonrpsee::types::error::{BATCHES_NOT_SUPPORTED_CODE, BATCHES_NOT_SUPPORTED_
 use jsonrpsee::types::{ErrorCode, ErrorObject, ErrorObjectOwned};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio::sync::mpsc;
 
-use super::caller::Caller;
+use super::caller::{Caller, UNREAD_BYTES};
 use super::methods;
+use super::unread::Share;
 use crate::lines::{self, Line};
 use crate::{Btw, limits};
 
-/// Messages that may wait for the output. Beyond that, a question's events wait in its own queue.
-const BACKLOG: usize = 64;
-const OPEN_CALLS: usize = 512;
+/// A caller that has left this much unread gets no more calls in. Its questions have ended long before.
+const DEAF_BYTES: usize = 2 * UNREAD_BYTES;
+/// How many events of one subscription jsonrpsee may hold.
+const SUBSCRIPTION_BUFFER: usize = 16;
 /// How long the calls that are still open get once the input has ended.
 const LAST_WORDS: Duration = Duration::from_secs(5);
 
 /// Serves one caller until `input` ends, which cancels its questions, or until `output` fails.
-pub async fn serve_lines(btw: Btw, input: impl AsyncRead, mut output: impl AsyncWrite + Unpin) -> io::Result<()> {
+pub async fn serve_lines(btw: Btw, input: impl AsyncRead, output: impl AsyncWrite + Unpin) -> io::Result<()> {
     let caller = Caller::new(btw);
     let methods = methods::module(caller.clone()).map_err(io::Error::other)?;
-    let (replies, mut to_write) = mpsc::channel::<String>(BACKLOG);
+    let (replies, to_write) = mpsc::unbounded_channel();
 
     let gone = caller.gone.clone();
     let read = async move {
+        let reply = |message: String| {
+            let share = caller.unread.add(message.len());
+            replies.send((message, share)).ok();
+        };
         let mut lines = std::pin::pin!(lines::read(input, limits::REQUEST));
         // Polled here and not spawned, so that calls begin in the order in which they came.
         let mut calls = FuturesUnordered::new();
         loop {
-            let is_backed_up = replies.capacity() == 0 && calls.len() >= OPEN_CALLS;
+            let next_line = async {
+                caller.unread.until_below(DEAF_BYTES).await;
+                lines.next().await
+            };
             tokio::select! {
                 biased;
                 Some(()) = calls.next() => {}
-                // A caller that reads no replies gets no more calls in.
-                room = replies.reserve(), if is_backed_up => drop(room),
-                line = lines.next(), if !is_backed_up => match line {
-                    Some(line) => calls.push(handle(&methods, line, &replies)),
+                line = next_line => match line {
+                    Some(line) => calls.push(handle(&methods, line, reply)),
                     None => break,
                 },
             }
@@ -52,34 +59,37 @@ pub async fn serve_lines(btw: Btw, input: impl AsyncRead, mut output: impl Async
         calls.collect::<()>().await;
         Ok(())
     };
-    let write = async {
-        let mut batch = Vec::new();
-        while to_write.recv_many(&mut batch, BACKLOG).await > 0 {
-            output.write_all((batch.join("\n") + "\n").as_bytes()).await?;
-            output.flush().await?;
-            batch.clear();
-        }
-        Ok(())
-    };
     tokio::select! {
-        served = async { tokio::try_join!(read, write) } => served.map(drop),
+        served = async { tokio::try_join!(read, write(to_write, output)) } => served.map(drop),
         () = gone.cancelled().then(|()| tokio::time::sleep(LAST_WORDS)) => Ok(()),
     }
 }
 
-async fn handle(methods: &Methods, line: Line, replies: &mpsc::Sender<String>) {
+async fn write(
+    mut messages: mpsc::UnboundedReceiver<(String, Share)>,
+    output: impl AsyncWrite + Unpin,
+) -> io::Result<()> {
+    let mut output = BufWriter::new(output);
+    while let Some((message, _share)) = messages.recv().await {
+        output.write_all(message.as_bytes()).await?;
+        output.write_all(b"\n").await?;
+        if messages.is_empty() {
+            output.flush().await?;
+        }
+    }
+    Ok(())
+}
+
+async fn handle(methods: &Methods, line: Line, reply: impl Fn(String)) {
     match call(methods, line).await {
-        Ok((reply, mut notifications)) => {
-            let mut next = Some(reply);
-            while let Some(message) = next
-                && replies.send(Box::<str>::from(message).into()).await.is_ok()
-            {
+        Ok((response, mut notifications)) => {
+            let mut next = Some(response);
+            while let Some(message) = next {
+                reply(Box::<str>::from(message).into());
                 next = notifications.recv().await;
             }
         }
-        Err(Some((id, error))) => {
-            replies.send(json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string()).await.ok();
-        }
+        Err(Some((id, error))) => reply(json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string()),
         Err(None) => {}
     }
 }
@@ -93,7 +103,7 @@ async fn call(methods: &Methods, line: Line) -> Result<(Box<RawValue>, mpsc::Rec
     let Line::Whole(line) = line else { return Err(anonymous(reject_too_big_request(limits::REQUEST as u32))) };
     let text = str::from_utf8(&line).map_err(|_| anonymous(ErrorCode::ParseError.into()))?;
     let text = text.trim_start_matches('\u{feff}').trim();
-    methods.raw_json_request(text, BACKLOG).await.map_err(|_| {
+    methods.raw_json_request(text, SUBSCRIPTION_BUFFER).await.map_err(|_| {
         #[derive(serde::Deserialize)]
         struct Envelope {
             id: Option<Value>,

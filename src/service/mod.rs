@@ -7,6 +7,7 @@ mod lines;
 mod messages;
 mod methods;
 mod socket;
+mod unread;
 
 pub use api::schema;
 pub use lines::serve_lines;

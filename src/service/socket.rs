@@ -64,7 +64,8 @@ impl Socket {
             .max_request_body_size(limits::REQUEST as u32)
             .max_response_body_size(u32::MAX)
             .set_batch_request_config(BatchRequestConfig::Disabled)
-            .set_message_buffer_capacity(64)
+            // What waits here is no longer counted as unread.
+            .set_message_buffer_capacity(4)
             .build();
         let builder = Server::builder().set_config(config).to_service_builder();
         let (stop, _running) = stop_channel();

@@ -181,3 +181,33 @@ impl Place {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listed_tmp_is_covered_only_if_the_parent_may_write_there() {
+        let writable = |path| Entry { path, access: Access::Write };
+        let parent = |entries| Rights {
+            entries,
+            glob_depth: None,
+            network: false,
+            unconfined: false,
+            external: false,
+            name: None,
+        };
+        let child = |root: &str| SandboxSummary::WorkspaceWrite {
+            writable_roots: vec![root.into()],
+            network_access: false,
+            exclude_tmpdir_env_var: true,
+            exclude_slash_tmp: true,
+        };
+        let cwd = Path::new("/project");
+        let project = writable(Place::Path { path: cwd.into() });
+        let with_tmp = parent(vec![project.clone(), writable(Place::Special { value: Special::SlashTmp })]);
+        assert!(with_tmp.cover(&child("/tmp"), cwd));
+        assert!(!with_tmp.cover(&child("/var/tmp"), cwd));
+        assert!(!parent(vec![project]).cover(&child("/tmp"), cwd));
+    }
+}

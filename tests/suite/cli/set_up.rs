@@ -36,7 +36,7 @@ async fn mistakes_in_the_call_have_status_2(world: World) {
         (&["what", "does", "the", "--model", "flag", "do"], "quotes"),
         (&["-C", "absent", "hello"], "absent"),
         (&["-c", "web_search", "hello"], "KEY=VALUE"),
-        (&["-t", "x", "--runtime", "direct", "hello"], "Codex thread"),
+        (&["-t", "x", "--runtime", "direct", "hello"], "Give it a transcript"),
         (&["ask", " "], "empty"),
         (&["--connect", "smoke", "hello"], "unix://PATH"),
         (&["--timeout", "soon", "hello"], "--timeout"),
