@@ -1,6 +1,7 @@
 //! Looks at and signals the processes that a test has started.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::process::Command;
 
 use crate::install::run;
@@ -50,17 +51,21 @@ pub fn kill_tree(root: u32) {
     below.iter().for_each(|process| signal(process.pid, "KILL"));
 }
 
-/// The processes that were started with `variable`, as `NAME=VALUE`, however they were orphaned since. Linux only.
-pub fn with_variable(variable: &str) -> Vec<u32> {
+/// The processes that have `home` as their home or work inside it, however they were orphaned. Linux only.
+pub fn at_home_in(home: &Path) -> Vec<u32> {
     let pids = std::fs::read_dir("/proc")
         .into_iter()
         .flatten()
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    let has_it = |pid: &u32| {
+    let variable = format!("HOME={}", home.display());
+    let has_variable = |pid: &u32| {
         let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
         environment.split(|byte| *byte == 0).any(|entry| entry == variable.as_bytes())
     };
-    pids.filter(has_it).collect()
+    // The sandbox in which Codex reads files has an empty environment.
+    let works_inside =
+        |pid: &u32| std::fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|cwd| cwd.starts_with(home));
+    pids.filter(|pid| has_variable(pid) || works_inside(pid)).collect()
 }
 
 /// A number from `/proc/PID/status`, such as `VmRSS` in KiB or `Threads`. Linux only.
