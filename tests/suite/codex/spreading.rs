@@ -33,7 +33,14 @@ async fn a_child_on_the_daemon_stops_when_btw_is_killed(world: World) {
     for signal in ["QUIT", "KILL"] {
         let background = Reply::new().call("exec_command", json!({ "cmd": "sleep 986", "yield_time_ms": 250 }));
         world.model.script(signal, [background, Reply::run("true"), Reply::new().hang()]);
-        let mut btw = world.command(BTW).arg(signal).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        // Tests that a shell runs in the background would pass on that QUIT is ignored.
+        let mut btw = world.command("env");
+        let mut btw = btw
+            .args(["--default-signal=QUIT", BTW, signal])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         until("the child's third request", || world.model.requests(signal).len() == 3).await;
         let helpers = processes::below(btw.id().unwrap());
         assert!(is_sleeping());
