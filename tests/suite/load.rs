@@ -68,7 +68,7 @@ async fn serve_ends_with_its_input_whatever_is_pending(world: World) {
 }
 
 async fn a_caller_that_stops_reading_costs_little_and_still_gets_every_result(world: World) {
-    const QUESTIONS: usize = 48;
+    const QUESTIONS: usize = 96;
     world.model.script("much", [Reply::new().delta(&"x".repeat(1 << 20))]);
     let host = Host::private(&world).await;
     let thread = host.thread(json!({})).await;
@@ -85,8 +85,10 @@ async fn a_caller_that_stops_reading_costs_little_and_still_gets_every_result(wo
         input.write_all(format!("{call}\n").as_bytes()).await.unwrap();
     }
     until("the last question", || world.model.requests("much").len() == QUESTIONS).await;
-    // The answers and their deltas come to 96 MiB.
-    assert!(processes::status(server.id().unwrap(), "VmHWM") < 80 << 10);
+    // The answers and their deltas come to 192 MiB, of which 32 may wait. The program's own pages do not count.
+    let mebibytes = |field| processes::status(server.id().unwrap(), field) >> 10;
+    let peak = mebibytes("VmHWM") - mebibytes("RssFile");
+    assert!(peak < 64, "{peak} MiB");
 
     let (mut lines, mut results) = (BufReader::new(server.stdout.take().unwrap()).lines(), 0);
     while results < QUESTIONS {
