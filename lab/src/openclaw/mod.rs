@@ -4,6 +4,7 @@ mod client;
 mod install;
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -111,9 +112,19 @@ impl OpenClaw {
     /// Changes the config under a running Gateway, and waits until that has taken it in.
     pub async fn edit_running_config(&self, edit: impl FnOnce(&mut Value)) {
         let reloads = || ["hot reload applied", "config change applied"].map(|line| self.log().matches(line).count());
-        let before = reloads();
+        // While 2026.9.6 is busy it refuses to replace a plugin, and its manual says to try again.
+        let refusals = || self.log().matches("still has active retained work").count();
+        let (before, mut refused) = (reloads(), refusals());
         self.edit_config(edit);
-        until("the Gateway to reload its config", || reloads() != before).await;
+        until("the Gateway to reload its config", || {
+            if refusals() > refused {
+                refused = refusals();
+                let mut config = File::options().append(true).open(self.state().join("openclaw.json")).unwrap();
+                writeln!(config).unwrap();
+            }
+            reloads() != before
+        })
+        .await;
     }
 
     fn edit_config(&self, edit: impl FnOnce(&mut Value)) {
