@@ -77,7 +77,8 @@ pub async fn inputs() {
         ("line from Codex", 1_000_000, |bytes| json!({ "question": format!("pad {bytes}") })),
     ];
     let pad = |mut cue: Cue| {
-        let asked = cue.message["params"]["items"][1]["content"][0]["text"].as_str().unwrap_or_default();
+        let last_item = cue.message["params"]["items"].as_array().and_then(|items| items.last());
+        let asked = last_item.and_then(|item| item["content"][0]["text"].as_str()).unwrap_or_default();
         if let Some(bytes) = asked.strip_prefix("pad ").and_then(|bytes| bytes.parse().ok()) {
             cue.played[0]["result"] = json!({ "pad": words(bytes) });
         }
