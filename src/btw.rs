@@ -45,10 +45,15 @@ struct Shared {
 impl Btw {
     /// Starts nothing yet.
     pub fn new(options: Options) -> Self {
+        Self::with_server_args(options, Vec::new())
+    }
+
+    /// `server_args` are options for the `codex app-server` that it starts.
+    pub(crate) fn with_server_args(options: Options, server_args: Vec<String>) -> Self {
         let concurrency = usize::from(options.concurrency.max(1));
         let capacity = concurrency + usize::from(options.queue);
         Self(Arc::new(Shared {
-            codex: Arc::new(Codex::new(options.codex)),
+            codex: Arc::new(Codex::new(options.codex, server_args)),
             admitted: Arc::new(Semaphore::new(capacity)),
             running: Semaphore::new(concurrency),
             questions: TaskTracker::new(),
@@ -140,6 +145,11 @@ impl Btw {
     /// Connects to Codex and describes it.
     pub async fn server(&self) -> Result<Server> {
         self.0.codex.server().await
+    }
+
+    #[cfg(feature = "openclaw")]
+    pub(crate) fn codex(&self) -> &Codex {
+        &self.0.codex
     }
 
     /// Cancels open questions, releases their children, and waits until a Codex that btw started is gone.

@@ -31,6 +31,9 @@
 mod btw;
 mod codex;
 mod lines;
+#[cfg(feature = "openclaw")]
+#[doc(hidden)]
+pub mod openclaw;
 mod process;
 mod project;
 #[cfg(feature = "service")]

@@ -90,9 +90,14 @@ stream_max_retries = 1
         fs::write(self.codex_home().join("config.toml"), config).unwrap();
     }
 
-    /// The config of an MCP server named `lab`, whose program is `mcp-server` in this world.
+    /// The program of a small MCP server, which is `mcp-server` in this world.
+    pub fn mcp_server(&self) -> PathBuf {
+        self.script("mcp-server", MCP_SERVER)
+    }
+
+    /// The config that names that server `lab`.
     pub fn mcp_config(&self) -> String {
-        format!("[mcp_servers.lab]\ncommand = {:?}\nrequired = true\n", self.script("mcp-server", MCP_SERVER))
+        format!("[mcp_servers.lab]\ncommand = {:?}\nrequired = true\n", self.mcp_server())
     }
 
     pub fn codex(&self) -> PathBuf {

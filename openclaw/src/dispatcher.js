@@ -4,12 +4,13 @@ import { randomUUID } from "node:crypto";
 
 import { parseAgentSessionKey } from "openclaw/plugin-sdk/routing";
 
-import { hasMcpServers, planChild } from "./child.js";
-import { codexEnvironment } from "./codex.js";
+import { admit, hasMcpServers } from "./admission.js";
+import { launchOf } from "./codex.js";
 import { withoutImages } from "./conversations.js";
 import { grantsOf } from "./grants.js";
 import { hasGuards, relayGuards } from "./guards.js";
 import { imagesOf } from "./images.js";
+import { loginOf } from "./login.js";
 import { ask } from "./question.js";
 import { responder } from "./requests.js";
 import { isAuthorizedCommand, senderOf } from "./sender.js";
@@ -120,7 +121,7 @@ export class Dispatcher {
    */
   async #reply(event, context, situation) {
     const message = { text: event.ctx.CommandBody, botName: event.ctx.BotUsername };
-    const command = await this.#usualServe(situation).call("side.parse", message);
+    const command = await this.#serve(situation).call("side.parse", message);
     if (command.kind === "other") return;
     if (event.sendPolicy !== "allow" || event.suppressUserDelivery || event.shouldRouteToOriginating) {
       throw new Error("replies here do not go straight back to the sender");
@@ -148,8 +149,7 @@ export class Dispatcher {
     const { runId, situation, sender, signal } = run;
     const { sessionKey, agentId, stateDir } = situation;
     const images = await imagesOf(event, stateDir);
-    const { serve, spec, grants, login } = await this.#child(situation, sender);
-    if (grants.native && hasGuards(situation)) Object.assign(spec.config, relayGuards(run));
+    const child = await this.#child(situation, sender, () => relayGuards(run));
 
     // A channel's result reaches only that chat, so nothing of it is broadcast. For a Gateway client's, OpenClaw shows
     // an event with a `sessionKey` only to those who may see that session.
@@ -165,20 +165,24 @@ export class Dispatcher {
       }
     };
     const inFlight = { prompt: this.#state.conversations.freshPrompt(sessionKey) };
-    const respond = responder(this.#api, run, login);
-    return ask(serve, { ...spec, runId, question, images, inFlight }, { signal, respond, stream });
+    const respond = responder(this.#api, run, child);
+    return ask(child.serve, { ...child.spec, runId, question, images, inFlight }, { signal, respond, stream });
   }
 
   /**
-   * A child's plan, and a server that is logged in to fork it.
+   * What to ask for, and a server that is logged in to fork it. Throws the reason if the built-in must answer.
    * @param {Situation} situation
    * @param {import("./sender.js").Sender} sender
+   * @param {() => object} [openRelay] Called if the child has tools that other plugins guard.
    */
-  async #child(situation, sender) {
-    const plan = await planChild(this.#api, situation, sender, await threadOf(this.#api, situation.sessionKey));
-    const serve = this.#serve(situation, plan.env);
-    if (plan.login) await serve.call("account.login", plan.login);
-    return { ...plan, serve };
+  async #child(situation, sender, openRelay) {
+    const known = await threadOf(this.#api, situation.sessionKey);
+    const { thread, grants } = await admit(this.#api, situation, sender, known);
+    const login = await loginOf(this.#api, situation);
+    const relay = grants.native && hasGuards(situation) ? openRelay?.() : undefined;
+    const serve = this.#serve(situation, grants.native);
+    const config = await serve.call("openclaw.setUp", { situation, grants, login, relay });
+    return { serve, login, spec: { threadId: thread.id, config: { ...config, service_tier: thread.serviceTier } } };
   }
 
   /**
@@ -219,28 +223,13 @@ export class Dispatcher {
    * @param {Situation} situation
    */
   async #warmUp(situation) {
-    if (this.#api.pluginConfig?.prepare !== false) this.#usualServe(situation);
+    if (this.#api.pluginConfig?.prepare !== false) this.#serve(situation);
     await hasMcpServers(situation);
   }
 
-  /**
-   * The server for a child that has Codex's own tools.
-   * @param {Situation} situation
-   */
-  #usualServe(situation) {
-    return this.#serve(situation, codexEnvironment(situation, this.#root, true));
-  }
-
-  get #root() {
-    return this.#api.rootDir ?? "";
-  }
-
-  /**
-   * @param {Situation} situation
-   * @param {NodeJS.ProcessEnv} env
-   */
-  #serve({ session }, env) {
-    const program = String(this.#api.pluginConfig?.command ?? btwProgram(this.#root));
-    return this.#state.servers.get(program, env, session.authProfileOverride);
+  /** @param {Situation} situation */
+  #serve(situation, hasNativeTools = true) {
+    const program = String(this.#api.pluginConfig?.command ?? btwProgram(this.#api.rootDir ?? ""));
+    return this.#state.servers.get(program, launchOf(situation, hasNativeTools), situation.session.authProfileOverride);
   }
 }

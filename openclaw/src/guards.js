@@ -1,7 +1,5 @@
 // Other plugins' hooks on Codex's own tools. Codex runs a command for each call, which relays it to the Gateway.
 
-import { createHash } from "node:crypto";
-
 import {
   getAgentHarnessHookRunner,
   hasBeforeToolCallPolicy,
@@ -11,12 +9,8 @@ import {
 import { approvalRoute } from "./sender.js";
 
 /** @import { Run } from "./requests.js" */
-/** @import { Settings, Situation } from "./situation.js" */
+/** @import { Situation } from "./situation.js" */
 
-const EVENTS = /** @type {const} */ ([
-  ["pre_tool_use", "PreToolUse"],
-  ["post_tool_use", "PostToolUse"],
-]);
 /** Long enough for a guard to ask for approval. */
 const HOOK_TIMEOUT_SECONDS = 150;
 /** Codex lets a call pass when its hook times out. The relay gives up first, and blocks it. */
@@ -32,7 +26,7 @@ export function hasGuards({ config, agent }) {
 export const hasAnswerHook = () => getAgentHarnessHookRunner()?.hasHooks("before_agent_finalize");
 
 /**
- * Opens a relay until the run ends, and returns the overrides that make the child use it.
+ * Opens a relay until the run ends, and returns the commands by which Codex reaches it.
  * @param {Run} run
  */
 export function relayGuards({ situation, sender, runId, signal }) {
@@ -54,22 +48,16 @@ export function relayGuards({ situation, sender, runId, signal }) {
       roleIds: sender.memberRoleIds,
     },
     approvalContext: { ...approvalRoute(sender), approvalReviewerDeviceId: sender.approvalReviewerDeviceId },
-    allowedEvents: EVENTS.map(([event]) => event),
+    allowedEvents: ["pre_tool_use", "post_tool_use"],
     preToolUseLoopDetection: codex.appServer?.loopDetectionPreToolUseRelay,
   });
 
-  /** @type {Settings} */
-  const overrides = { "features.hooks": true, "hooks.state": {} };
-  for (const [event, codexEvent] of EVENTS.filter(([event]) => relay.shouldRelayEvent(event))) {
-    const command = relay.commandForEvent(event, { timeoutMs: RELAY_TIMEOUT_MS });
-    // Codex runs a hook only if it is trusted by the hash of this JSON, whose keys are in alphabetical order.
-    const hooks = [{ async: false, command, timeout: HOOK_TIMEOUT_SECONDS, type: "command" }];
-    const hash = createHash("sha256").update(JSON.stringify({ event_name: event, hooks }));
-    overrides[`hooks.${codexEvent}`] = [{ hooks }];
-    overrides["hooks.state"][`/<session-flags>/config.toml:${event}:0:0`] = {
-      enabled: true,
-      trusted_hash: `sha256:${hash.digest("hex")}`,
-    };
-  }
-  return overrides;
+  /** @param {"pre_tool_use" | "post_tool_use"} event */
+  const commandFor = (event) =>
+    relay.shouldRelayEvent(event) ? relay.commandForEvent(event, { timeoutMs: RELAY_TIMEOUT_MS }) : undefined;
+  return {
+    before: commandFor("pre_tool_use"),
+    after: commandFor("post_tool_use"),
+    timeoutSeconds: HOOK_TIMEOUT_SECONDS,
+  };
 }

@@ -1,4 +1,4 @@
-// The login that a conversation's turns use, as `account.login` takes it.
+// The login that a conversation's turns use, as btw takes it.
 
 import {
   hasUsableOAuthCredential,

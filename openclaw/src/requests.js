@@ -10,6 +10,7 @@ import { Toolbox } from "./tools.js";
 /** @import { Login } from "./login.js" */
 /** @import { Responder } from "./question.js" */
 /** @import { Sender } from "./sender.js" */
+/** @import { Serve } from "./serve.js" */
 /** @import { Situation } from "./situation.js" */
 
 /**
@@ -23,16 +24,19 @@ import { Toolbox } from "./tools.js";
 /**
  * @param {OpenClawPluginApi} api
  * @param {Run} run
- * @param {Login | undefined} login
+ * @param {{ serve: Serve, spec: { threadId: string }, login: Login | undefined }} child
  * @returns {Responder}
  */
-export function responder(api, run, login) {
+export function responder(api, run, { serve, spec, login }) {
   const toolbox = new Toolbox(run);
+  /** @param {unknown} params */
+  const isGrantedUnasked = (params) =>
+    serve.call("openclaw.isGrantedUnasked", { situation: run.situation, threadId: spec.threadId, params });
   /** @type {Responder} */
   const respond = async ({ kind, summary, params }) => {
     try {
       if (kind === "tool_call") return await toolbox.call(params);
-      if (kind === "approval") return await isApproved(run, summary);
+      if (kind === "approval") return (await isGrantedUnasked(params)) || (await isApproved(run, summary));
       if (kind === "token_refresh") return await renewedToken(api, run.situation, login);
     } catch (error) {
       if (!run.signal.aborted) api.logger.warn(`btw: the child's ${kind} request is declined. ${error}`);

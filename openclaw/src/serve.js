@@ -20,14 +20,16 @@ export class Serve {
 
   /**
    * @param {string} command
-   * @param {NodeJS.ProcessEnv} env
+   * @param {string[]} options
    */
-  constructor(command, env) {
-    this.#child = spawn(command, ["serve", "--connect", "stdio"], { env, stdio: ["pipe", "pipe", "ignore"] });
+  constructor(command, options) {
+    this.#child = spawn(command, ["serve", ...options]);
+    let lastWords = "";
+    this.#child.stderr.setEncoding("utf8").on("data", (text) => (lastWords = text.trim()));
     this.#child.on("error", (error) =>
       this.#die(`${command} cannot be run (${error.message}); install the package, which holds it`),
     );
-    this.#child.on("close", () => this.#die("btw serve has exited"));
+    this.#child.on("close", () => this.#die(`btw serve has exited. ${lastWords}`.trim()));
     // A failed write is followed by one of the two events above.
     this.#child.stdin.on("error", () => {});
     createInterface({ input: this.#child.stdout }).on("line", (line) => this.#receive(line));

@@ -10,18 +10,18 @@ export class Servers {
 
   /**
    * @param {string} program
-   * @param {NodeJS.ProcessEnv} env
+   * @param {string} launch From `launchOf`.
    * @param {string} [profileId] Two logins must not share a process, or one could replace the other mid-question.
    */
-  get(program, env, profileId) {
-    const key = JSON.stringify([program, env, profileId]);
+  get(program, launch, profileId) {
+    const key = JSON.stringify([program, launch, process.env, profileId]);
     const running = this.#byKey.get(key);
     if (running?.serve.alive) {
       running.idle.refresh();
       return running.serve;
     }
     this.#retire(key);
-    const serve = new Serve(program, env);
+    const serve = new Serve(program, ["--openclaw", launch]);
     this.#byKey.set(key, { serve, idle: setTimeout(() => this.#retire(key), IDLE_MS).unref() });
     return serve;
   }

@@ -170,6 +170,9 @@ pub struct ServeArgs {
     /// Print the API's JSON Schema and exit
     #[arg(long)]
     pub schema: bool,
+    /// Serve the OpenClaw plugin, with a Codex like OpenClaw's own
+    #[arg(long, hide = true, value_name = "JSON", conflicts_with = "listen")]
+    pub openclaw: Option<btw::openclaw::Launch>,
 }
 
 #[derive(Args)]

@@ -61,10 +61,10 @@ fn start() -> Result<()> {
         std::env::set_current_dir(&folder).map_err(unusable)?;
     }
     let command = command.unwrap_or_else(|| ask.into_command());
-    let mut options = Options { codex: codex.into(), ..Options::default() };
-    if let Command::Serve(args) = &command {
-        (options.concurrency, options.queue) = (args.concurrency, args.queue);
-    }
+    let btw = match &command {
+        Command::Serve(args) => serve::btw(args, codex.into())?,
+        _ => Btw::new(Options { codex: codex.into(), ..Options::default() }),
+    };
     log_if_asked();
 
     let runtime = match command {
@@ -76,7 +76,6 @@ fn start() -> Result<()> {
         _ => Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
     };
     let ending = runtime.block_on(async {
-        let btw = Btw::new(options);
         let interrupted = on_signal(&btw)?;
         let ending = run(command, &btw, &interrupted).await;
         btw.close().await;

@@ -4,15 +4,26 @@ use std::io::{self, Write};
 use std::net::SocketAddr;
 
 use anyhow::{Context, Result};
-use btw::Btw;
 use btw::service::{self, Socket};
+use btw::{Btw, CodexOptions, Options};
 
 use super::args::ServeArgs;
 use super::output::note;
 
+pub fn btw(args: &ServeArgs, codex: CodexOptions) -> btw::Result<Btw> {
+    let options = Options { codex, concurrency: args.concurrency, queue: args.queue };
+    match &args.openclaw {
+        Some(launch) => launch.btw(options),
+        None => Ok(Btw::new(options)),
+    }
+}
+
 pub async fn run(btw: &Btw, args: ServeArgs) -> Result<()> {
     if args.schema {
         return Ok(writeln!(io::stdout(), "{:#}", service::schema())?);
+    }
+    if args.openclaw.is_some() {
+        return Ok(btw::openclaw::serve(btw.clone(), tokio::io::stdin(), tokio::io::stdout()).await?);
     }
     let Some(address) = args.listen else {
         return Ok(service::serve_lines(btw.clone(), tokio::io::stdin(), tokio::io::stdout()).await?);

@@ -4,6 +4,8 @@
 
 mod child;
 mod connection;
+#[cfg(feature = "openclaw")]
+mod for_openclaw;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod parent;
@@ -19,3 +21,5 @@ pub use protocol::Login;
 pub(crate) use runtime::Codex;
 pub use runtime::Outlook;
 pub use threads::{History, Message, Role};
+#[cfg(feature = "openclaw")]
+pub(crate) use {parent::split_option, protocol::ConfigTable};

@@ -37,9 +37,9 @@ pub(crate) struct Codex {
 }
 
 impl Codex {
-    pub fn new(options: CodexOptions) -> Self {
+    pub fn new(options: CodexOptions, server_args: Vec<String>) -> Self {
         Self {
-            connector: Connector::new(options),
+            connector: Connector::new(options, server_args),
             prepared: PreparedChildren::default(),
             chores_admitted: Semaphore::new(CHORES_AT_ONCE + CHORES_WAITING),
             chores_running: Semaphore::new(CHORES_AT_ONCE),
@@ -155,7 +155,7 @@ impl Codex {
     }
 
     /// The client, and a turn at using it for something other than a question.
-    async fn chore(&self, thread: Option<&str>) -> Result<(Arc<Client>, [SemaphorePermit<'_>; 2])> {
+    pub(super) async fn chore(&self, thread: Option<&str>) -> Result<(Arc<Client>, [SemaphorePermit<'_>; 2])> {
         let place = self.chores_admitted.try_acquire().map_err(|_| Error::busy("calls"))?;
         let turn = self.chores_running.acquire().await.map_err(|_| Error::cancelled())?;
         Ok((self.client(thread.map(ThreadId::from).as_ref()).await?, [place, turn]))

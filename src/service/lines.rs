@@ -28,8 +28,19 @@ const LAST_WORDS: Duration = Duration::from_secs(5);
 
 /// Serves one caller until `input` ends, which cancels its questions, or until `output` fails.
 pub async fn serve_lines(btw: Btw, input: impl AsyncRead, output: impl AsyncWrite + Unpin) -> io::Result<()> {
+    serve_lines_with(btw, Methods::new(), input, output).await
+}
+
+/// Also serves `more` methods.
+pub(crate) async fn serve_lines_with(
+    btw: Btw,
+    more: Methods,
+    input: impl AsyncRead,
+    output: impl AsyncWrite + Unpin,
+) -> io::Result<()> {
     let caller = Caller::new(btw);
-    let methods = methods::module(caller.clone()).map_err(io::Error::other)?;
+    let mut methods = methods::module(caller.clone()).map_err(io::Error::other)?;
+    methods.merge(more).map_err(io::Error::other)?;
     let (replies, to_write) = mpsc::unbounded_channel();
 
     let gone = caller.gone.clone();

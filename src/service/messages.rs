@@ -27,7 +27,7 @@ pub(super) fn notify<'a, T: Serialize>(
     }
 }
 
-pub(super) fn parse<P: DeserializeOwned>(params: &Params) -> Result<P, ErrorObjectOwned> {
+pub(crate) fn parse<P: DeserializeOwned>(params: &Params) -> Result<P, ErrorObjectOwned> {
     match params.as_str().unwrap_or("{}") {
         object if object.starts_with('{') => serde_json::from_str(object).map_err(invalid_params),
         _ => Err(invalid_params("params must be an object")),
@@ -47,6 +47,6 @@ pub(super) fn invalid_params(cause: impl Display) -> ErrorObjectOwned {
     ErrorObject::owned(INVALID_PARAMS_CODE, format!("Invalid params: {}", excerpt(&cause.to_string(), 500)), None::<()>)
 }
 
-pub(super) fn failed(error: Error) -> ErrorObjectOwned {
+pub(crate) fn failed(error: Error) -> ErrorObjectOwned {
     ErrorObject::owned(FAILED, error.message, Some(json!({ "code": error.code })))
 }

@@ -12,3 +12,5 @@ mod unread;
 pub use api::schema;
 pub use lines::serve_lines;
 pub use socket::Socket;
+#[cfg(feature = "openclaw")]
+pub(crate) use {lines::serve_lines_with, messages::failed, messages::parse};

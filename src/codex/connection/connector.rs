@@ -21,6 +21,7 @@ const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// A failed start stands for this long, so a flood of questions cannot become a restart loop.
 const COOL_DOWN: Duration = Duration::from_secs(1);
 const RELEASE_GRACE: Duration = Duration::from_secs(2);
+const LOGIN_IN_MEMORY: [&str; 2] = ["-c", "cli_auth_credentials_store=\"ephemeral\""];
 
 /// The Codex that btw is connected to.
 #[derive(Debug, Clone)]
@@ -50,6 +51,8 @@ type Attempt = Shared<BoxFuture<'static, (Result<Arc<Client>>, Instant)>>;
 
 pub struct Connector {
     pub options: Arc<CodexOptions>,
+    /// For a server of our own.
+    server_args: Vec<String>,
     background: Background,
     state: Mutex<State>,
 }
@@ -61,8 +64,8 @@ struct State {
 }
 
 impl Connector {
-    pub fn new(options: CodexOptions) -> Self {
-        Self { options: Arc::new(options), background: Background::default(), state: Mutex::default() }
+    pub fn new(options: CodexOptions, server_args: Vec<String>) -> Self {
+        Self { options: Arc::new(options), server_args, background: Background::default(), state: Mutex::default() }
     }
 
     /// `program` is awaited only if a server has to be started.
@@ -82,7 +85,8 @@ impl Connector {
         });
         let attempt = usable.unwrap_or_else(|| {
             // A task of its own, so that a question which gives up does not stall the start for the others.
-            let start = connect(self.options.clone(), program, state.login.clone(), self.background.clone());
+            let (options, args) = (self.options.clone(), self.server_args.clone());
+            let start = connect(options, program, args, state.login.clone(), self.background.clone());
             let start = tokio::spawn(start.map(|client| (client.map(Arc::new), Instant::now())));
             start.map(|ended| ended.unwrap_or_else(|_| (Err(connection_lost()), Instant::now()))).boxed().shared()
         });
@@ -117,11 +121,15 @@ impl Connector {
 async fn connect(
     options: Arc<CodexOptions>,
     program: impl Future<Output = PathBuf>,
+    mut server_args: Vec<String>,
     login: Option<Login>,
     background: Background,
 ) -> Result<Client> {
+    if login.is_some() {
+        server_args.extend(LOGIN_IN_MEMORY.map(String::from));
+    }
     let start = async {
-        let client = Client::connect(Transport::open(&options, program, login.is_some()).await?, &background).await?;
+        let client = Client::connect(Transport::open(&options, program, &server_args).await?, &background).await?;
         if let Some(login) = login {
             client.call(login).await?;
         }

@@ -53,13 +53,8 @@ pub struct Transport {
 }
 
 impl Transport {
-    /// `program` is awaited only if a server has to be started. With `memory_login`, the server is our own and keeps
-    /// its login off the disk.
-    pub async fn open(
-        options: &CodexOptions,
-        program: impl Future<Output = PathBuf>,
-        memory_login: bool,
-    ) -> Result<Self> {
+    /// `program` is awaited only if a server has to be started. Only such a server can be given `args`.
+    pub async fn open(options: &CodexOptions, program: impl Future<Output = PathBuf>, args: &[String]) -> Result<Self> {
         let unreachable = |address: &dyn std::fmt::Display, error: tungstenite::Error| {
             let remedy = match &error {
                 tungstenite::Error::Http(_) => "Set BTW_CODEX_TOKEN to that server's token.",
@@ -72,11 +67,11 @@ impl Transport {
             Connect::WebSocket(url) => {
                 Self::tcp(url, options.token.as_deref()).await.map_err(|error| unreachable(url, error))
             }
-            Connect::Auto if !memory_login => match Self::daemon(options).await {
+            Connect::Auto if args.is_empty() => match Self::daemon(options).await {
                 Some(daemon) => Ok(daemon),
-                None => Self::spawn(options, &program.await, memory_login),
+                None => Self::spawn(options, &program.await, args),
             },
-            Connect::Auto | Connect::Stdio => Self::spawn(options, &program.await, memory_login),
+            Connect::Auto | Connect::Stdio => Self::spawn(options, &program.await, args),
         }
     }
 
@@ -85,13 +80,10 @@ impl Transport {
         tokio::time::timeout(patience, Self::unix(&options.daemon_socket()?)).await.ok()?.ok()
     }
 
-    fn spawn(options: &CodexOptions, program: &Path, memory_login: bool) -> Result<Self> {
+    fn spawn(options: &CodexOptions, program: &Path, args: &[String]) -> Result<Self> {
         let mut command = Command::new(program);
         command.env_clear().envs(options.env.iter().cloned());
-        command.args(["app-server", "-c", "thread_unload_delay_secs=0"]);
-        if memory_login {
-            command.args(["-c", "cli_auth_credentials_store=\"ephemeral\""]);
-        }
+        command.arg("app-server").args(args).args(["-c", "thread_unload_delay_secs=0"]);
         let name = program.display().to_string();
         let (process, stdin, stdout) = Process::spawn(command).map_err(|error| {
             Error::unavailable(format!(

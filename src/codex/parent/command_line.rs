@@ -89,7 +89,7 @@ pub fn parse_override(assignment: &str) -> Result<(String, Value)> {
 }
 
 /// An option's name, and the value that is attached to it.
-fn split_option(arg: &str) -> Option<(&str, Option<&str>)> {
+pub fn split_option(arg: &str) -> Option<(&str, Option<&str>)> {
     if arg.starts_with("--") {
         return Some(arg.split_once('=').map_or((arg, None), |(name, value)| (name, Some(value))));
     }

@@ -24,3 +24,5 @@ pub use self::presence::main_task;
 pub use self::server_view::{list_hooks, read_thread};
 pub use self::state::Presence;
 pub use self::survey::Parent;
+#[cfg(feature = "openclaw")]
+pub use self::{command_line::split_option, record::settled_record};

@@ -1,5 +1,6 @@
 //! The plugin in a stock OpenClaw Gateway. A Gateway is slow to start, so each test takes one through many steps.
 
+mod codex_plugins;
 mod examples;
 mod package;
 mod policies;

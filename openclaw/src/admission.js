@@ -1,14 +1,10 @@
-// Which child a sender gets in a conversation, and from which `btw serve`.
+// What OpenClaw lets a sender have in a conversation. btw makes the child's settings of it.
 
 import { loadCodexBundleMcpThreadConfig } from "openclaw/plugin-sdk/agent-harness-runtime";
 
-import { codexEnvironment, withoutMcpServers } from "./codex.js";
 import { commonGrants, grantsOf } from "./grants.js";
 import { hasAnswerHook } from "./guards.js";
-import { loginOf } from "./login.js";
 import { Memo } from "./memo.js";
-import { obstacle } from "./obstacles.js";
-import { threadOverrides } from "./overrides.js";
 import { fingerprint } from "./situation.js";
 
 /** @import { OpenClawPluginApi } from "openclaw/plugin-sdk/core" */
@@ -26,18 +22,14 @@ const mcpConfigs = new Memo();
  * @param {Sender} sender
  * @param {Thread | undefined} thread
  */
-export async function planChild(api, situation, sender, thread) {
-  const blocked = obstacle(situation) ?? (await hostObstacle(api, situation, sender));
+export async function admit(api, situation, sender, thread) {
+  const blocked = await hostObstacle(api, situation, sender);
   if (blocked) throw new Error(blocked);
   if (!thread) throw new Error("btw has seen no Codex turn of this conversation");
   if (thread.fingerprint !== fingerprint(situation)) {
     throw new Error("the conversation was reset, or its model or rights changed, since its last turn");
   }
-  const grants = commonGrants(thread.grants, grantsOf(situation, sender));
-  const env = codexEnvironment(situation, api.rootDir ?? "", grants.native);
-  const config = { ...threadOverrides(situation, grants), service_tier: thread.serviceTier };
-  if (!grants.native) Object.assign(config, await withoutMcpServers(env, situation.workspaceDir));
-  return { spec: { threadId: thread.id, config }, grants, env, login: await loginOf(api, situation) };
+  return { thread, grants: commonGrants(thread.grants, grantsOf(situation, sender)) };
 }
 
 /**
