@@ -113,7 +113,12 @@ impl Btw {
 
     /// The thread that a question from `folder` is about by default: a live one if there is one nearby.
     pub async fn latest_thread(&self, folder: &Path) -> Result<Thread> {
-        self.0.codex.default_thread(folder).await
+        Ok(self.latest_and_live_threads(folder).await?.0)
+    }
+
+    /// The [`latest_thread`](Self::latest_thread) and the [`live_threads`](Self::live_threads), for the cost of one.
+    pub async fn latest_and_live_threads(&self, folder: &Path) -> Result<(Thread, Vec<Thread>)> {
+        self.0.codex.default_and_live(folder).await
     }
 
     /// The thread that `which` names: its id, a unique start or end of that, or words of its title. Those of

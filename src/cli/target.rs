@@ -22,7 +22,7 @@ pub async fn resolve(btw: &Btw, question: &mut Question) -> btw::Result<()> {
                 tokio::try_join!(ClaudeCode.latest_thread(&folder), ClaudeCode.live_threads(Some(&folder)))
             }
             Some(which) => Ok((btw.find_thread(&folder, which).await?, Vec::new())),
-            None => tokio::try_join!(btw.latest_thread(&folder), btw.live_threads(Some(&folder))),
+            None => btw.latest_and_live_threads(&folder).await,
         }
     };
     let (thread, live) = in_time(question.timeout(), find).await?;

@@ -95,9 +95,9 @@ impl Codex {
         Ok(choose::live(&client, folder.map(|folder| self.project(folder)).as_ref()).await)
     }
 
-    pub async fn default_thread(&self, folder: &Path) -> Result<Thread> {
+    pub async fn default_and_live(&self, folder: &Path) -> Result<(Thread, Vec<Thread>)> {
         let (client, _turn) = self.chore(None).await?;
-        choose::by_default(&client, &self.project(folder), folder).await
+        choose::default_and_live(&client, &self.project(folder), folder).await
     }
 
     pub async fn find_thread(&self, folder: &Path, which: &str) -> Result<Thread> {

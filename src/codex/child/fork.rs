@@ -44,7 +44,7 @@ async fn fork_by_whole_record(client: &Arc<Client>, parent: &Parent, spec: &Chil
     if !parent.recorded.has_gap {
         return fork.await;
     }
-    let (fork, whole) = tokio::join!(fork, Parent::survey(client, parent.thread.clone(), spec, Depth::Whole));
+    let (fork, whole) = tokio::join!(fork, parent.with_whole_record(client, spec));
     let whole = whole?;
     match Plan::for_question(&whole, spec)? {
         same if same == choices => fork,

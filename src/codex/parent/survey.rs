@@ -14,7 +14,7 @@ use crate::codex::protocol::{ConfigLayer, Hook, LayerName, ThreadInfo};
 use crate::codex::rollout::{Depth, Recorded};
 use crate::side::{ChildSpec, Result};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Parent {
     pub thread: ThreadInfo,
     pub reach: Reach,
@@ -88,6 +88,19 @@ impl Parent {
             launch,
             foreign_variables,
         })
+    }
+
+    /// The same parent, with the part of its record that a glance skips. Codex is asked again only if it has to be.
+    pub async fn with_whole_record(&self, client: &Client, spec: &ChildSpec) -> Result<Self> {
+        let whole = Self { recorded: settled_record(client, &self.thread, Depth::Whole).await?, ..self.clone() };
+        let basis = |parent: &Self| {
+            let cwd = parent.recorded.settings.as_ref().map(|settings| settings.cwd.clone());
+            (cwd, parent.provider().to_owned(), parent.recorded.settings_written)
+        };
+        match basis(&whole) == basis(self) {
+            true => Ok(whole),
+            false => Self::survey(client, self.thread.clone(), spec, Depth::Whole).await,
+        }
     }
 
     pub fn provider(&self) -> &str {

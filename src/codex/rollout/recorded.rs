@@ -34,7 +34,7 @@ pub enum Depth {
     Whole,
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Recorded {
     pub settings: Option<Settings>,
     /// When the newest settings were written. `None` if only a predecessor has them, so that they may be outdated.

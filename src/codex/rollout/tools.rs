@@ -15,7 +15,7 @@ const APPS: &str = "codex_apps";
 /// Names, each present or removed.
 type Patch = BTreeMap<String, Option<IgnoredAny>>;
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct ToolEvidence {
     /// Whether a full world state was met. Without one, a missing name means nothing.
     complete: bool,
@@ -30,7 +30,7 @@ pub struct ToolEvidence {
     has_plugins: bool,
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 struct Names(BTreeMap<String, bool>);
 
 impl Names {

@@ -16,12 +16,24 @@ const CANDIDATES: usize = 10;
 /// So many of the newest threads are searched for a name.
 const SEARCHED: usize = 10_000;
 
+/// The default thread of `folder`, and the live threads of its project.
+pub async fn default_and_live(client: &Client, project: &Project, folder: &Path) -> Result<(Thread, Vec<Thread>)> {
+    let asked_at = SystemTime::now();
+    let mut open = by_recency(client, list::open(client, Some(project)).await, asked_at).await;
+    let live = live_among(&open);
+    open.retain(can_be_default);
+    Ok((by_default(client, project, folder, &open, asked_at).await?, live))
+}
+
 /// The order is: live here; open here; from the main checkout, live elsewhere in the repository; the rest here; the
 /// rest of the repository. Within each, the most recently active wins.
-pub async fn by_default(client: &Client, project: &Project, folder: &Path) -> Result<Thread> {
-    let asked_at = SystemTime::now();
-    let open = list::open(client, Some(project)).await;
-    let open = candidates(client, open, asked_at).await;
+async fn by_default(
+    client: &Client,
+    project: &Project,
+    folder: &Path,
+    open: &[Presence],
+    asked_at: SystemTime,
+) -> Result<Thread> {
     let mut here = Vec::new();
     for above in &project.upwards {
         here.extend(open.iter().filter(|open| open.thread.cwd == *above).map(|open| (describe(open), true)));
@@ -71,10 +83,14 @@ pub async fn by_name(client: &Client, project: &Project, which: &str) -> Result<
     Ok(describe(&Presence::of(client, read_thread(client, &ThreadId(id)).await?, asked_at).await))
 }
 
-/// The working and waiting threads of `project`, or of all folders. A sub-agent is left to its parent, if that is one.
+/// The working and waiting threads of `project`, or of all folders.
 pub async fn live(client: &Client, project: Option<&Project>) -> Vec<Thread> {
     let asked_at = SystemTime::now();
-    let open = by_recency(client, list::open(client, project).await, asked_at).await;
+    live_among(&by_recency(client, list::open(client, project).await, asked_at).await)
+}
+
+/// A sub-agent is left to its parent, if that is live too.
+fn live_among(open: &[Presence]) -> Vec<Thread> {
     let live: Vec<_> = open.iter().filter(|open| open.state().is_live()).map(describe).collect();
     let has_live_parent = |thread: &Thread| live.iter().any(|other| Some(&other.id) == thread.parent_id.as_ref());
     live.iter().filter(|thread| !has_live_parent(thread)).cloned().collect()
@@ -93,11 +109,15 @@ async fn search(client: &Client, project: Option<&Project>, which: &str) -> Resu
 }
 
 /// Those of `threads` that can be the default, the most recently active first.
-async fn candidates(client: &Client, mut threads: Vec<ThreadInfo>, asked_at: SystemTime) -> Vec<Presence> {
-    threads.retain(|thread| thread.spawned_by().is_none());
+async fn candidates(client: &Client, threads: Vec<ThreadInfo>, asked_at: SystemTime) -> Vec<Presence> {
     let mut all = by_recency(client, threads, asked_at).await;
-    all.retain(|presence| presence.progress.last_turn != LastTurn::Kept || presence.state().is_live());
+    all.retain(can_be_default);
     all
+}
+
+fn can_be_default(presence: &Presence) -> bool {
+    let is_only_kept = presence.progress.last_turn == LastTurn::Kept && !presence.state().is_live();
+    presence.thread.spawned_by().is_none() && !is_only_kept
 }
 
 /// Whether the user has begun another thread in the folder of `thread` since that came to rest, as `/new` does. The
