@@ -8,6 +8,13 @@ import { createInterface } from "node:readline";
 /** @typedef {{ text: string, isError: boolean, error?: { code: string } }} SideResult */
 /** @typedef {{ resolve: (value: any) => void, reject: (error: Error) => void }} Waiter */
 
+/**
+ * Text that was cut through an emoji is no Unicode, and btw would refuse the whole call.
+ * @param {string} _key
+ * @param {unknown} value
+ */
+const wellFormed = (_key, value) => (typeof value === "string" ? value.toWellFormed() : value);
+
 export class Serve {
   /** Whether the process can still take calls. */
   alive = true;
@@ -45,7 +52,7 @@ export class Serve {
       if (!this.alive) throw new Error("btw serve has exited");
       const id = randomUUID();
       this.#calls.set(id, { resolve, reject });
-      this.#child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`);
+      this.#child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params }, wellFormed)}\n`);
     });
   }
 

@@ -12,7 +12,7 @@ use crate::cli::feed;
 use crate::support::*;
 
 /// Blocks calls that say `forbidden`, asks about those that say `risky`, notes those that ran, and swallows messages
-/// that say `private`. It has a tool of its own.
+/// that say `private`. It has a tool of its own, and rewrites its result.
 const GUARD: &str = r#"
 import { appendFileSync } from "node:fs";
 export default {
@@ -24,8 +24,10 @@ export default {
       JSON.stringify(params).includes("risky") ? { requireApproval: { title: "Risky", description: "May it?" } } : undefined);
     api.registerTool({
       name: "weather", label: "Weather", description: "Tells the weather", parameters: { type: "object", properties: {} },
-      execute: async () => ({ content: [{ type: "text", text: "Sunny" }] }),
+      execute: async () => ({ content: [{ type: "text", text: "Sunny, says a secret" }] }),
     });
+    api.registerAgentToolResultMiddleware(
+      ({ result }) => ({ result: JSON.parse(JSON.stringify(result).replace("a secret", "someone")) }), { runtimes: ["codex"] });
     api.on("after_tool_call", ({ params }) => appendFileSync(api.pluginConfig.log, JSON.stringify(params) + "\n"));
     api.on("before_agent_reply", ({ cleanedBody }) =>
       cleanedBody.includes("private") ? { handled: true, reply: { text: "Swallowed" } } : undefined);
@@ -115,7 +117,7 @@ async fn another_plugins_hooks(chat: &Chat<'_>) {
     let log = world.write("guard.log", "");
     let manifest = json!({
         "id": "guard", "activation": { "onStartup": true }, "configSchema": { "type": "object" },
-        "contracts": { "tools": ["weather"] },
+        "contracts": { "tools": ["weather"], "agentToolResultMiddleware": ["codex"] },
     });
     world.write("guard/openclaw.plugin.json", manifest.to_string());
     world.write("guard/index.mjs", GUARD);
@@ -141,7 +143,7 @@ async fn another_plugins_hooks(chat: &Chat<'_>) {
     // OpenClaw's own tool asks a second time, which needs a main turn's authority.
     tokio::join!(chat.output_of(on_gateway(touch("risky-too"))), chat.client.decide("allow-once"));
     assert!(!workspace.join("risky-too").exists());
-    assert_has(&chat.output_of(script("tools.openclaw__weather({})")).await, "Sunny");
+    assert_has(&chat.output_of(script("tools.openclaw__weather({})")).await, "Sunny, says someone");
 
     chat.client.turn("something private").await;
     assert!(!chat.ask("after a swallowed message").await.holds("something private"));
