@@ -68,6 +68,10 @@ pub fn at_home_in(home: &Path) -> Vec<u32> {
     pids.filter(|pid| has_variable(pid) || works_inside(pid)).collect()
 }
 
+pub fn kill_those_at_home_in(home: &Path) {
+    at_home_in(home).into_iter().for_each(|pid| signal(pid, "KILL"));
+}
+
 /// A number from `/proc/PID/status`, such as `VmRSS` in KiB or `Threads`. Linux only.
 pub fn status(pid: u32, field: &str) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();

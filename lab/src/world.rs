@@ -174,9 +174,7 @@ stream_max_retries = 1
 /// Ends what is left of its programs, such as the daemon that Codex's terminal UI starts.
 impl Drop for World {
     fn drop(&mut self) {
-        for pid in processes::at_home_in(&self.path("")) {
-            processes::signal(pid, "KILL");
-        }
+        processes::kill_those_at_home_in(&self.path(""));
     }
 }
 

@@ -210,7 +210,7 @@ impl OpenClaw {
 impl Drop for OpenClaw {
     fn drop(&mut self) {
         // Codex 0.154 can orphan the sandbox in which it reads files, which is then below no Gateway.
-        processes::at_home_in(&self.folder.join("home")).into_iter().for_each(|pid| processes::signal(pid, "KILL"));
+        processes::kill_those_at_home_in(&self.folder.join("home"));
         if std::thread::panicking() {
             let log = self.log();
             eprintln!(
