@@ -16,6 +16,7 @@ import { normalizeAgentId } from "openclaw/plugin-sdk/routing";
  * @typedef {object} Situation
  * @property {OpenClawConfig} config
  * @property {Settings} codex The Codex plugin's config.
+ * @property {Settings} variables Those of the environment that the Codex plugin reads.
  * @property {Settings} agent The agent's own config.
  * @property {string} agentId
  * @property {string} agentDir
@@ -38,6 +39,7 @@ export function situationOf(api, sessionKey, agentId) {
   return {
     config,
     codex: config.plugins?.entries?.codex?.config ?? {},
+    variables: Object.fromEntries(Object.entries(process.env).filter(([name]) => name.startsWith("OPENCLAW_CODEX_"))),
     agent: resolveAgentConfig(config, agentId) ?? {},
     agentId,
     agentDir: api.runtime.agent.resolveAgentDir(config, agentId),
@@ -55,7 +57,7 @@ export function situationOf(api, sessionKey, agentId) {
  * @param {Situation} situation
  */
 export function fingerprint(situation) {
-  const { config, codex, agent, session, model, workspaceDir } = situation;
+  const { config, codex, variables, agent, session, model, workspaceDir } = situation;
   const parts = [
     // `/new` keeps the session's id and changes its revision.
     [session.sessionId, session.lifecycleRevision, session.sessionRoot, workspaceDir],
@@ -64,7 +66,7 @@ export function fingerprint(situation) {
     [session.permissionMode, Object.entries(session).filter(([key]) => key.startsWith("exec"))],
     [config.tools?.exec, agent.tools?.exec, execApprovals(situation)],
     [config.agents?.defaults?.sandbox, agent.sandbox, codex.appServer, codex.codexPlugins],
-    Object.entries(process.env).filter(([name]) => name.startsWith("OPENCLAW_CODEX_")),
+    Object.entries(variables),
   ];
   return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
 }

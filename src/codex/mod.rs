@@ -22,4 +22,4 @@ pub(crate) use runtime::Codex;
 pub use runtime::Outlook;
 pub use threads::{History, Message, Role};
 #[cfg(feature = "openclaw")]
-pub(crate) use {parent::split_option, protocol::ConfigTable};
+pub(crate) use {for_openclaw::McpApproval, parent::split_option, protocol::ConfigTable};

@@ -6,7 +6,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::situation::{Situation, entries, text};
+use super::situation::{Situation, text};
+use crate::codex::McpApproval;
 use crate::{Btw, Result};
 
 /// A field whose name has one of these words ties a request to an app or a plugin, which have rules of their own.
@@ -28,12 +29,11 @@ impl Approval {
     }
 
     pub(super) fn is_for_plain_mcp_tool(&self) -> bool {
-        let (params, meta) = (&self.params, &self.params["_meta"]);
-        let from_environment = std::env::var("OPENCLAW_CODEX_COMPUTER_USE_MCP_SERVER_NAME").ok();
-        let desktop = text(&self.situation.codex()["computerUse"]["mcpServerName"]).or(from_environment.as_deref());
-        let names_owner = |(field, _): (&str, _)| OWNER_WORDS.iter().any(|word| field.to_lowercase().contains(word));
-        meta["codex_approval_kind"] == "mcp_tool_call"
-            && params["serverName"] != desktop.unwrap_or("computer-use").trim()
-            && !entries(params).chain(entries(meta)).any(names_owner)
+        let Some(McpApproval { server, fields }) = McpApproval::read(&self.params) else { return false };
+        let desktop = text(&self.situation.codex()["computerUse"]["mcpServerName"])
+            .or(text(&self.situation.variables["OPENCLAW_CODEX_COMPUTER_USE_MCP_SERVER_NAME"]))
+            .unwrap_or("computer-use");
+        let names_owner = |field: &&String| OWNER_WORDS.iter().any(|word| field.to_lowercase().contains(word));
+        server != desktop && !fields.iter().any(names_owner)
     }
 }

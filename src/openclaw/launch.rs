@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
+use super::situation::non_blank;
 use crate::codex::split_option;
 use crate::{Btw, CodexOptions, Connect, Error, Options, Result};
 
@@ -22,7 +23,7 @@ pub struct Launch {
     agent_dir: PathBuf,
     has_native_tools: bool,
     // The rest is as in the Codex plugin's `appServer`.
-    command: Option<PathBuf>,
+    command: Option<String>,
     args: Option<Args>,
     #[serde(default)]
     clear_env: Vec<String>,
@@ -52,7 +53,8 @@ impl Launch {
     }
 
     pub(super) fn codex(&self, gateway: &CodexOptions) -> CodexOptions {
-        let program = self.command.clone().or(gateway.path_variable("OPENCLAW_CODEX_APP_SERVER_BIN"));
+        let commands = [self.command.clone(), variable(gateway, "OPENCLAW_CODEX_APP_SERVER_BIN")];
+        let program = commands.iter().flatten().find_map(|command| non_blank(command)).map(PathBuf::from);
         let mut env = gateway.env.clone();
         env.retain(|(name, _)| !self.withholds(&name.to_string_lossy()));
         let mut set = |name: &str, value: Option<OsString>| {
@@ -83,8 +85,7 @@ impl Launch {
 
     /// The options among `args` that configure Codex. Fails on any other argument, which btw cannot pass on.
     pub(super) fn server_args(&self, gateway: &CodexOptions) -> Result<Vec<String>> {
-        let from_environment = gateway.path_variable("OPENCLAW_CODEX_APP_SERVER_ARGS");
-        let args = self.args.clone().or(from_environment.map(|line| Args::Line(line.display().to_string())));
+        let args = self.args.clone().or(variable(gateway, "OPENCLAW_CODEX_APP_SERVER_ARGS").map(Args::Line));
         let words = match args {
             None => Vec::new(),
             Some(Args::List(words)) => words,
@@ -93,7 +94,7 @@ impl Launch {
             }
             Some(Args::Line(line)) => line.split_whitespace().map(String::from).collect(),
         };
-        let mut words = words.iter().map(String::as_str);
+        let mut words = words.iter().filter_map(|word| non_blank(word));
         let mut kept = Vec::new();
         while let Some(word) = words.next() {
             if word == "app-server" {
@@ -111,4 +112,8 @@ impl Launch {
         }
         Ok(kept)
     }
+}
+
+fn variable(gateway: &CodexOptions, name: &str) -> Option<String> {
+    Some(gateway.path_variable(name)?.display().to_string())
 }

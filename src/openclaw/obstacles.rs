@@ -37,12 +37,11 @@ fn in_session(session: &Value) -> Option<String> {
 
 fn in_codex_plugin(situation: &Situation, login: Option<&Login>, is_macos: bool) -> Option<String> {
     let (codex, app_server) = (situation.codex(), situation.app_server());
-    let may_use_desktop_app = is_macos && (app_server["homeScope"] == "user" || is_set(&codex["computerUse"]));
     // Apps belong to a ChatGPT account. All else that a Codex plugin brings, the child loads as its parent did.
     let may_have_apps = codex["codexPlugins"]["enabled"] == true && !matches!(login, Some(Login::ApiKey { .. }));
     if is_other_than(&app_server["transport"], "stdio") {
         Some("OpenClaw does not start Codex itself".into())
-    } else if may_use_desktop_app && text(&app_server["command"]).is_none() {
+    } else if is_macos && may_prefer_desktop_app(situation) {
         Some("OpenClaw may use the desktop app's Codex".into())
     } else if may_have_apps {
         Some("only OpenClaw knows which of the account's apps the thread may use".into())
@@ -50,6 +49,14 @@ fn in_codex_plugin(situation: &Situation, login: Option<&Login>, is_macos: bool)
         let unknown = unknown_in(codex, KNOWN_CODEX_SETTINGS).or(unknown_in(app_server, KNOWN_APP_SERVER_SETTINGS))?;
         Some(format!("btw does not know the Codex plugin's setting {unknown}"))
     }
+}
+
+fn may_prefer_desktop_app(situation: &Situation) -> bool {
+    let (app_server, variables) = (situation.app_server(), &situation.variables);
+    let command = text(&app_server["command"]).or(text(&variables["OPENCLAW_CODEX_APP_SERVER_BIN"]));
+    let may_use_computer = is_set(&situation.codex()["computerUse"])
+        || entries(variables).any(|(name, value)| name.starts_with("OPENCLAW_CODEX_COMPUTER_USE") && is_set(value));
+    command.is_none() && (app_server["homeScope"] == "user" || may_use_computer)
 }
 
 fn in_gateway(Situation { config, agent, session, .. }: &Situation) -> Option<String> {

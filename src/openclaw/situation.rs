@@ -11,7 +11,9 @@ use serde_json::Value;
 pub struct Situation {
     /// OpenClaw's whole config.
     pub config: Value,
-    /// The agent's own.
+    /// The Gateway's `OPENCLAW_CODEX_*` variables, which stand in for settings of the Codex plugin that are missing.
+    pub variables: Value,
+    /// The agent's own config.
     pub agent: Value,
     /// The conversation's session entry.
     pub session: Value,
@@ -62,7 +64,11 @@ pub fn is_set(value: &Value) -> bool {
     }
 }
 
-/// Text as OpenClaw reads it: trimmed, and missing if it is blank.
 pub fn text(value: &Value) -> Option<&str> {
-    value.as_str().map(str::trim).filter(|text| !text.is_empty())
+    non_blank(value.as_str()?)
+}
+
+/// Text as OpenClaw reads it, in its config and its environment: trimmed, and missing if it is blank.
+pub fn non_blank(text: &str) -> Option<&str> {
+    Some(text.trim()).filter(|text| !text.is_empty())
 }

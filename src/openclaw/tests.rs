@@ -1,3 +1,5 @@
+use proptest::prelude::*;
+use proptest::sample::select;
 use serde_json::{Value, json};
 
 use super::approval::Approval;
@@ -16,6 +18,7 @@ fn situation(key: &str, value: Value) -> Situation {
             "models": { "providers": { "openai": { "baseUrl": "", "models": [] } } },
             "plugins": { "entries": { "codex": { "config": { "codexDynamicToolsExclude": [] } } } },
         },
+        "variables": {},
         "agent": {},
         "session": { "sessionId": "s", "agentHarnessId": "codex" },
         "model": { "provider": "openai", "model": "gpt-6-astra" },
@@ -48,10 +51,19 @@ fn what_the_child_cannot_follow_or_btw_does_not_know_is_an_obstacle() {
 }
 
 #[test]
-fn on_macos_the_users_own_codex_home_may_mean_the_desktop_apps_codex() {
-    let shared = situation(CODEX, json!({ "appServer": { "homeScope": "user" } }));
-    assert_eq!(obstacles::first(&shared, None, false), None);
-    assert!(obstacles::first(&shared, None, true).unwrap().contains("desktop"));
+fn on_macos_the_users_own_codex_home_or_computer_use_may_mean_the_desktop_apps_codex() {
+    let changes = [
+        (CODEX, json!({ "appServer": { "homeScope": "user", "command": " " } })),
+        (CODEX, json!({ "computerUse": { "autoInstall": true } })),
+        ("variables.OPENCLAW_CODEX_COMPUTER_USE", json!("1")),
+    ];
+    for (key, value) in changes {
+        let mut changed = situation(key, value);
+        assert_eq!(obstacles::first(&changed, None, false), None);
+        assert!(obstacles::first(&changed, None, true).unwrap().contains("desktop"));
+        changed.variables["OPENCLAW_CODEX_APP_SERVER_BIN"] = "/own/codex".into();
+        assert_eq!(obstacles::first(&changed, None, true), None);
+    }
 }
 
 #[test]
@@ -97,18 +109,29 @@ fn the_network_proxys_profile_has_the_name_that_openclaw_gives_it() {
     assert_eq!(config.get("default_permissions"), "openclaw-network-e3fab4239ba4db92");
 }
 
+fn is_plain_mcp_call(situation: Situation, server: &str, mut meta: Value) -> bool {
+    meta["codex_approval_kind"] = "mcp_tool_call".into();
+    let params = json!({ "serverName": server, "_meta": meta });
+    Approval { situation, thread_id: "t".into(), params }.is_for_plain_mcp_tool()
+}
+
 #[test]
-fn no_call_of_an_app_or_of_the_desktop_counts_as_a_plain_mcp_tools() {
-    let is_plain = |codex: Value, server: &str, mut meta: Value| {
-        meta["codex_approval_kind"] = "mcp_tool_call".into();
-        let params = json!({ "serverName": server, "_meta": meta });
-        Approval { situation: situation(CODEX, codex), thread_id: "t".into(), params }.is_for_plain_mcp_tool()
-    };
-    assert!(is_plain(json!({}), "review", json!({ "tool_params": {} })));
-    assert!(!is_plain(json!({}), "computer-use", json!({})));
-    assert!(!is_plain(json!({ "computerUse": { "mcpServerName": "desk" } }), "desk", json!({})));
+fn no_call_of_an_app_counts_as_a_plain_mcp_tools() {
+    let is_plain = |meta| is_plain_mcp_call(situation(CODEX, json!({})), "review", meta);
+    assert!(is_plain(json!({ "tool_params": {} })));
     for field in ["connector_id", "codexAppId", "plugin_name", "configKey"] {
-        assert!(!is_plain(json!({}), "review", json!({ field: "x" })), "{field}");
+        assert!(!is_plain(json!({ field: "x" })), "{field}");
+    }
+}
+
+#[test]
+fn no_call_of_the_desktop_counts_as_a_plain_mcp_tools() {
+    let in_config = format!("{CODEX}.computerUse.mcpServerName");
+    for key in [in_config.as_str(), "variables.OPENCLAW_CODEX_COMPUTER_USE_MCP_SERVER_NAME"] {
+        for (name, desktop) in [(None, "computer-use"), (Some(" "), "computer-use"), (Some(" desk"), "desk")] {
+            assert!(!is_plain_mcp_call(situation(key, json!(name)), desktop, json!({})), "{key} = {name:?}");
+            assert!(is_plain_mcp_call(situation(key, json!(name)), "review", json!({})));
+        }
     }
 }
 
@@ -155,4 +178,60 @@ fn codex_gets_the_environment_that_openclaw_gives_its_own() {
     let kept = ["HOME", "OPENAI_API_KEY", "CLEARED", "CODEX_HOME"];
     assert_eq!(of_user.env, gateway(&kept.map(|name| (name, "/gateways"))).env);
     assert_eq!(of_user.program.to_str(), Some("/own/codex"));
+}
+
+#[test]
+fn a_blank_command_or_argument_counts_as_none() {
+    let program = |in_config: &str, in_environment| {
+        let gateway = gateway(&[("OPENCLAW_CODEX_APP_SERVER_BIN", in_environment)]);
+        launch(json!({ "command": in_config })).codex(&gateway).program.display().to_string()
+    };
+    assert_eq!(program(" /own/codex ", "/other/codex"), "/own/codex");
+    assert_eq!(program(" ", " /other/codex"), "/other/codex");
+    assert_eq!(program("", " "), "/installed/codex");
+    let padded = launch(json!({ "args": ["", " app-server", "-c ", " ", "a=1"] }));
+    assert_eq!(padded.server_args(&gateway(&[])).unwrap(), ["-c", "a=1"]);
+}
+
+/// Any JSON whose keys are those that the rules look for.
+fn settings() -> impl Strategy<Value = Value> {
+    let keys = "appServer networkProxy enabled domains unixSockets proxyUrl profileName baseProfile codexPlugins \
+        computerUse openaiCodex allowedDomains userLocation provider mode \u{1F600}";
+    let key = select(keys.split_whitespace().map(String::from).collect::<Vec<_>>());
+    let leaf = prop_oneof![Just(Value::Null), Just(json!(true)), Just(json!(0)), ".{0,6}".prop_map(Value::from)];
+    leaf.prop_recursive(3, 40, 8, move |inner| {
+        let object = prop::collection::vec((key.clone(), inner.clone()), 0..8)
+            .prop_map(|fields| Value::Object(fields.into_iter().collect()));
+        prop_oneof![1 => prop::collection::vec(inner, 0..3).prop_map(Value::from), 4 => object]
+    })
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn no_setting_gives_back_what_the_policy_takes(search in settings(), mut proxy in settings()) {
+        if proxy.is_object() {
+            proxy["enabled"] = true.into();
+        }
+        let mut situation = situation(CODEX, json!({ "appServer": { "networkProxy": proxy } }));
+        situation.config["tools"]["web"]["search"] = search;
+        prop_assert_eq!(obstacles::first(&situation, None, true), None);
+
+        let without_search = overrides::of_thread(&situation, Grants { web_search: false, ..EVERYTHING });
+        prop_assert_eq!(without_search.get("web_search"), "disabled");
+        let without_native = overrides::of_thread(&situation, Grants { native: false, ..EVERYTHING });
+        prop_assert_eq!(without_native.get("web_search"), "disabled");
+        prop_assert_eq!(without_native.get("features.shell_tool"), false);
+        prop_assert!(overrides::of_thread(&situation, EVERYTHING).get("web_search").is_string());
+    }
+
+    #[test]
+    fn only_options_that_configure_codex_are_ever_passed_on(
+        args in prop::collection::vec("app-server|-c|-{1,2}(c|p|config|enable|listen)(=?.{0,3})|.{0,3}", 0..5),
+    ) {
+        for option in launch(json!({ "args": args })).server_args(&gateway(&[])).unwrap_or_default().chunks(2) {
+            prop_assert!(option.len() == 2 && ["-c", "--config", "--enable", "--disable"].contains(&&*option[0]));
+        }
+    }
 }

@@ -22,4 +22,6 @@ pub use self::router::Incoming;
 #[cfg(any(test, fuzzing))]
 pub use self::router::Router;
 pub use self::server_request::ServerRequest;
+#[cfg(feature = "openclaw")]
+pub use self::server_request::is_about_mcp_tool;
 pub use self::transport::{INSTALL, Reach};

@@ -34,9 +34,7 @@ impl ServerRequest {
     pub fn kind(&self) -> Option<RequestKind> {
         match self.method.as_str() {
             COMMAND | FILE_CHANGE | PERMISSIONS => Some(RequestKind::Approval),
-            ELICITATION if self.params["_meta"]["codex_approval_kind"] == "mcp_tool_call" => {
-                Some(RequestKind::Approval)
-            }
+            ELICITATION if is_about_mcp_tool(&self.params) => Some(RequestKind::Approval),
             TOOL_CALL => Some(RequestKind::ToolCall),
             TOKEN_REFRESH => Some(RequestKind::TokenRefresh),
             _ => None,
@@ -99,6 +97,11 @@ impl ServerRequest {
             _ => None,
         }
     }
+}
+
+/// Whether an elicitation with these `params` asks to approve a tool's call. Any other is a form.
+pub fn is_about_mcp_tool(params: &Value) -> bool {
+    params["_meta"]["codex_approval_kind"] == "mcp_tool_call"
 }
 
 impl Drop for ServerRequest {

@@ -103,6 +103,12 @@ pub struct ConfigLayer {
     pub disabled_reason: Option<String>,
 }
 
+/// What the layers that are in force and that count add up to.
+pub fn merge_layers(layers: &[ConfigLayer], counts: impl Fn(&LayerName) -> bool) -> ConfigTable {
+    let in_force = layers.iter().rev().filter(|layer| layer.disabled_reason.is_none() && counts(&layer.name));
+    in_force.fold(ConfigTable::default(), |lower, layer| lower.under(&layer.config))
+}
+
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum LayerName {

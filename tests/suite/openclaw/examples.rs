@@ -23,6 +23,7 @@ async fn only_examples_with_a_remote_codex_or_an_accounts_apps_are_left_to_the_b
     world.write("models.json", run(world.command(world.codex()).args(["debug", "models", "--bundled"]).as_std_mut()));
     let key = json!({ "type": "apiKey", "apiKey": "sk-made-up" });
     let remote = ["plugins/codex-harness-reference/app-server-transport.md 1", "plugins/codex-harness/app-server.md 1"];
+    let remote = remote.map(|name| (name, "OpenClaw does not start Codex itself".to_owned()));
     assert_eq!(left_to_the_built_in(&world, &examples, key).await, remote);
 
     let account =
@@ -33,16 +34,23 @@ async fn only_examples_with_a_remote_codex_or_an_accounts_apps_are_left_to_the_b
         "plugins/codex-native-plugins.md 2",
         "plugins/codex-native-plugins.md 3",
     ];
+    let reason = "only OpenClaw knows which of the account's apps the thread may use";
+    let with_apps = with_apps.map(|name| (name, reason.to_owned()));
     assert_eq!(left_to_the_built_in(&world, &examples, account).await, [&remote[..], &with_apps].concat());
 }
 
-async fn left_to_the_built_in<'a>(world: &World, examples: &'a BTreeMap<String, Value>, login: Value) -> Vec<&'a str> {
+/// The name of each, and the reason.
+async fn left_to_the_built_in<'a>(
+    world: &World,
+    examples: &'a BTreeMap<String, Value>,
+    login: Value,
+) -> Vec<(&'a str, String)> {
     let mut left = Vec::new();
     for (name, config) in examples {
         // The plugin asks the Gateway about these two.
         assert!(config["mcp"].is_null() && config["agents"]["defaults"]["sandbox"]["mode"] != "all", "{name}");
-        if set_up(world, config, &login).await.get("error").is_some() {
-            left.push(name.as_str());
+        if let Some(error) = set_up(world, config, &login).await.get("error") {
+            left.push((name.as_str(), error["message"].as_str().unwrap().to_owned()));
         }
     }
     left
@@ -59,7 +67,7 @@ async fn set_up(world: &World, config: &Value, login: &Value) -> Value {
 
     let agent = config["agents"]["entries"].as_object().and_then(|agents| agents.values().next());
     let situation = json!({
-        "config": config, "agent": agent, "session": {}, "model": { "model": "gpt-6-astra" },
+        "config": config, "variables": {}, "agent": agent, "session": {}, "model": { "model": "gpt-6-astra" },
         "workspaceDir": world.workspace(),
     });
     let grants = json!({ "native": true, "webSearch": true, "imageGeneration": true });

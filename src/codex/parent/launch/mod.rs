@@ -12,7 +12,7 @@ use self::endpoint::Endpoint;
 pub use self::endpoint::check_environment;
 pub use self::profile::ProfileFile;
 pub use self::stated::Stated;
-use crate::codex::protocol::{ConfigLayer, ConfigTable, LayerName, Tool};
+use crate::codex::protocol::{ConfigLayer, ConfigTable, LayerName, Tool, merge_layers};
 use crate::side::{Error, Result};
 
 /// What btw starts its own Codex with, which changes nothing for a thread.
@@ -59,11 +59,11 @@ impl Launch {
         provider: &str,
         server: ServerRole,
     ) -> Result<Self> {
-        let server_config = merge(layers, |_| true);
-        let mut server_flags = merge(layers, |layer| *layer == LayerName::SessionFlags);
+        let server_config = merge_layers(layers, |_| true);
+        let mut server_flags = merge_layers(layers, |layer| *layer == LayerName::SessionFlags);
         OUR_SERVER_FLAGS.iter().for_each(|key| drop(server_flags.remove(key)));
-        let project = merge(layers, |layer| matches!(layer, LayerName::Project { .. }));
-        let files = merge(layers, |layer| match layer {
+        let project = merge_layers(layers, |layer| matches!(layer, LayerName::Project { .. }));
+        let files = merge_layers(layers, |layer| match layer {
             LayerName::SessionFlags => server == ServerRole::HoldsParent,
             LayerName::User { .. } => stated.ignores.as_deref() != Some("--ignore-user-config"),
             _ => true,
@@ -111,11 +111,6 @@ impl Candidate<'_> {
     fn label(&self) -> String {
         self.profile.map_or("--no-profile".into(), |profile| format!("--profile {}", profile.name))
     }
-}
-
-fn merge(layers: &[ConfigLayer], counts: impl Fn(&LayerName) -> bool) -> ConfigTable {
-    let in_force = layers.iter().rev().filter(|layer| layer.disabled_reason.is_none() && counts(&layer.name));
-    in_force.fold(ConfigTable::default(), |lower, layer| lower.under(&layer.config))
 }
 
 /// The provider's name is recorded, which rules out a config that lacks it and a profile that chooses another.
