@@ -48,7 +48,7 @@ async fn measure(name: &str, prepare: Option<bool>) -> [f64; ROWS.len()] {
 
     let first = median(1, async |_| time(client, "instantly").await.result).await;
     let idle = median(31, async |_| time(client, "instantly").await.result).await;
-    let parent = model.requests("second task").into_iter().rfind(|request| request.body["model"] != "utility").unwrap();
+    let parent = model.requests("second task").into_iter().rfind(|request| !request.is_for_utility_model()).unwrap();
     let side = model.request("instantly").await;
     println!("{name}: the side request starts with {:.1}% of the parent's", 100.0 * side.shared_prefix(&parent));
     if prepare == Some(false) {
@@ -74,7 +74,7 @@ fn list_agents() -> Reply {
 /// The task finishes a tool call and calls its model again, shortly before the question.
 async fn while_the_task_runs(client: &Client, model: &Model, round: usize) -> Duration {
     let (task, move_on, finish) = (format!("go on {round}."), Gate::default(), Gate::default());
-    let calls = || model.requests(&task).iter().filter(|request| request.body["model"] != "utility").count();
+    let calls = || model.requests(&task).iter().filter(|request| !request.is_for_utility_model()).count();
     model.script(&task, [list_agents().wait(&move_on), Reply::new().wait(&finish).say("Done")]);
     let run = client.send(&task, json!({})).await;
     until("the task to start", || calls() == 1).await;

@@ -226,6 +226,11 @@ impl Request {
         self.position(text).is_some()
     }
 
+    /// OpenClaw has another model write titles and summaries, and quotes the prompt to it.
+    pub fn is_for_utility_model(&self) -> bool {
+        self.body["model"] == "utility"
+    }
+
     /// What the last tool returned.
     pub fn tool_output(&self) -> String {
         text_of(self.body["input"].as_array().unwrap().iter().rfind(|item| !item["output"].is_null()).unwrap())
@@ -303,7 +308,8 @@ impl Model {
         Self { url: format!("{address}/v1"), memory, _server: server }
     }
 
-    /// Requests whose prompt holds `cue` get these replies in turn, and the last from then on.
+    /// Requests whose prompt holds `cue` get these replies in turn, and the last from then on. OpenClaw's utility
+    /// model gets none of them.
     pub fn script(&self, cue: &str, replies: impl IntoIterator<Item = Reply>) {
         self.memory.lock().unwrap().scripts.push((cue.to_owned(), replies.into_iter().collect()));
     }
@@ -375,7 +381,8 @@ async fn respond(
         let mut memory = memory.lock().unwrap();
         memory.requests.push(request.clone());
         memory.count += 1;
-        let reply = match memory.scripts.iter_mut().rfind(|(cue, _)| request.prompt.contains(cue)) {
+        let is_cued = |cue: &str| request.prompt.contains(cue) && !request.is_for_utility_model();
+        let reply = match memory.scripts.iter_mut().rfind(|(cue, _)| is_cued(cue)) {
             Some((_, replies)) if replies.len() > 1 => replies.remove(0),
             Some((_, replies)) => replies[0].clone(),
             None => Reply::new().delta("Re: ").delta(&request.prompt.chars().take(2_000).collect::<String>()),

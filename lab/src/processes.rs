@@ -52,7 +52,7 @@ pub fn kill_tree(root: u32) {
 }
 
 /// The processes that have `home` as their home or work inside it, however they were orphaned. Linux only.
-pub fn at_home_in(home: &Path) -> Vec<u32> {
+fn at_home_in(home: &Path) -> Vec<u32> {
     let pids = std::fs::read_dir("/proc")
         .into_iter()
         .flatten()

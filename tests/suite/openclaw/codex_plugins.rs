@@ -2,7 +2,7 @@
 
 use btw_lab::Reply;
 use btw_lab::install::run;
-use btw_lab::openclaw::{OLDEST, OpenClaw};
+use btw_lab::openclaw::{NEWEST, OpenClaw};
 use serde_json::json;
 
 use super::{Chat, script, tool_names};
@@ -11,7 +11,8 @@ use crate::support::*;
 #[tokio::test]
 #[ignore = "needs Node 24; .ci/run runs it"]
 async fn under_an_api_key_the_child_has_the_codex_plugins_of_its_parent() {
-    let openclaw = OpenClaw::new(OLDEST).await;
+    // The main turn's MCP call passes through a hook relay, on which the oldest OpenClaw can lock itself up.
+    let openclaw = OpenClaw::new(NEWEST).await;
     openclaw.install_plugin(BTW);
     admit_a_codex_plugin(&openclaw);
     let gateway = openclaw.start().await;

@@ -16,9 +16,9 @@ use serde_json::{Value, json};
 
 use crate::support::BOUNDARY;
 
-/// The newest request from Codex for `cue`. OpenClaw's utility model sees prompts too.
+/// The newest request from Codex for `cue`.
 async fn codex_request(model: &Model, cue: &str) -> Arc<Request> {
-    let from_codex = async || model.requests(cue).into_iter().rfind(|request| request.body["model"] != "utility");
+    let from_codex = async || model.requests(cue).into_iter().rfind(|request| !request.is_for_utility_model());
     eventually(cue, from_codex).await
 }
 
