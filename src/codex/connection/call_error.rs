@@ -19,14 +19,15 @@ pub enum CallError {
 impl From<CallError> for Error {
     fn from(error: CallError) -> Self {
         const NO_THREAD: [&str; 4] = ["no rollout found", "thread not loaded", "invalid thread id", "thread not found"];
+        const ABOUT_PARENT: [&str; 4] = ["thread/read", "thread/fork", "hooks/list", "experimentalFeature/list"];
         match &error {
             CallError::Closed { .. } => connection_lost(),
             CallError::Refused { code: TOO_LARGE, .. } => too_large(),
             CallError::Refused { code, message, .. } if is_passing(*code, message) => {
                 Self::new(ErrorCode::Busy, "Codex is overloaded. Ask again in a moment.")
             }
-            CallError::Refused { method: "thread/read" | "thread/fork", message, .. }
-                if NO_THREAD.iter().any(|sign| message.contains(sign)) =>
+            CallError::Refused { method, message, .. }
+                if ABOUT_PARENT.contains(method) && NO_THREAD.iter().any(|sign| message.contains(sign)) =>
             {
                 Self::new(
                     ErrorCode::NoThread,

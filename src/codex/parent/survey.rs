@@ -12,7 +12,7 @@ use super::server_view::ServerView;
 use crate::codex::connection::{Client, Reach, list_folder};
 use crate::codex::protocol::{ConfigLayer, Hook, LayerName, ThreadInfo};
 use crate::codex::rollout::{Depth, Recorded};
-use crate::side::{ChildSpec, Result};
+use crate::side::{ChildSpec, ErrorCode, Result};
 
 #[derive(Debug, Clone)]
 pub struct Parent {
@@ -40,6 +40,16 @@ pub struct Parent {
 
 impl Parent {
     pub async fn survey(client: &Client, thread: ThreadInfo, spec: &ChildSpec, depth: Depth) -> Result<Self> {
+        match Self::gather(client, thread.clone(), spec, depth).await {
+            // The server has let go of it since it was read, so nothing that being loaded would prove counts.
+            Err(error) if error.code == ErrorCode::NoThread && thread.is_loaded() => {
+                Self::gather(client, thread.unloaded(), spec, depth).await
+            }
+            surveyed => surveyed,
+        }
+    }
+
+    async fn gather(client: &Client, thread: ThreadInfo, spec: &ChildSpec, depth: Depth) -> Result<Self> {
         // Nearly every thread is still in the folder that Codex has it in, so all can be asked at once.
         let (record, ownership, view) = tokio::join!(
             settled_record(client, &thread, depth),

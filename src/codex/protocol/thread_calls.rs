@@ -52,6 +52,10 @@ impl ThreadInfo {
         self.status.kind != "notLoaded"
     }
 
+    pub fn unloaded(self) -> Self {
+        Self { status: Status { kind: "notLoaded".into(), active_flags: Vec::new() }, ..self }
+    }
+
     pub fn is_active(&self) -> bool {
         self.status.kind == "active"
     }

@@ -13,3 +13,4 @@ mod rights;
 mod spreading;
 mod states;
 mod trace;
+mod unloading;
