@@ -96,7 +96,8 @@ async fn handle(methods: &Methods, line: Line, reply: impl Fn(String)) {
         Ok((response, mut notifications)) => {
             let mut next = Some(response);
             while let Some(message) = next {
-                reply(Box::<str>::from(message).into());
+                // A copy, since jsonrpsee shrinks a buffer of twice the size, and a queue of those fragments the heap.
+                reply(message.get().to_owned());
                 next = notifications.recv().await;
             }
         }
